@@ -1,0 +1,16 @@
+"""The error that ends the program before any work begins."""
+
+import importlib.util
+
+
+class ConfigError(Exception):
+    """Bad usage or configuration. The message names the cause and the remedy; the exit status is 2."""
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Fail with the install command when an optional package is missing."""
+    if importlib.util.find_spec(module) is None:
+        raise ConfigError(
+            f"This needs the '{extra}' extra. In Agent Code's folder, run: pip install '.[{extra}]' "
+            f"(with uv: uv tool install '.[{extra}]')"
+        )

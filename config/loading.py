@@ -1,0 +1,153 @@
+"""Read settings from flags, the environment and the user's files, in that order. Never from a workspace."""
+
+import io
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from config.arguments import CHOICES
+from config.errors import ConfigError
+from config.settings import APP_DIR, McpServer, Settings
+
+KEY_PLACEHOLDER = "your-api-key-here"
+
+_TYPES: dict[str, Any] = {f.name: f.type for f in fields(Settings) if f.type in (str, bool, int, float)}
+_VARIABLES = {name: (f"AGENT_CODE_{name.upper()}",) for name in _TYPES} | {
+    "api_key": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "base_url": ("GOOGLE_GEMINI_BASE_URL",),
+    "openai_api_key": ("OPENAI_API_KEY",),
+    "openai_base_url": ("OPENAI_BASE_URL",),
+    "debug_raw_content": ("DEBUG_RAW_CONTENT",),
+}
+_BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(
+    ("false", "0", "no", "off"), False
+)
+
+Found = Iterator[tuple[str, object, str]]  # setting, raw value, where it stands
+
+
+def load_settings(flags: Mapping[str, object]) -> Settings:
+    config_dir, state_dir = _folders()
+    toml_file = config_dir / "config.toml"
+    table = _read_toml(toml_file)
+    servers = _mcp_servers(table.pop("mcp", {}), toml_file)
+    if unknown := sorted(table.keys() - _TYPES.keys()):
+        raise ConfigError(f"{toml_file}: unknown setting '{unknown[0]}'. Known: {', '.join(_TYPES)}, mcp.")
+
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for name, raw, origin in (
+        *((name, flags.get(name), "--" + name.replace("_", "-")) for name in _TYPES),
+        *_variables(os.environ, "the environment"),
+        *_variables(read_env_file(APP_DIR / ".env"), APP_DIR / ".env"),
+        *_variables(read_env_file(config_dir / ".env"), config_dir / ".env"),
+        *((name, raw, f"{name} in {toml_file}") for name, raw in table.items()),
+    ):
+        if name not in values and raw is not None and str(raw).strip() not in ("", KEY_PLACEHOLDER):
+            values[name] = convert(name, str(raw).strip(), origin)
+            origins[name] = origin
+    return Settings(config_dir, state_dir, **values, mcp=servers, origins=origins)
+
+
+def convert(name: str, text: str, origin: str) -> Any:
+    """The typed value of one setting, or an error that says where the bad one stands."""
+    kind = _TYPES[name]
+    if kind is bool:
+        if text.lower() not in _BOOLEANS:
+            raise ConfigError(f"{origin} must be true or false, not '{text}'.")
+        return _BOOLEANS[text.lower()]
+    if kind is not str:
+        try:
+            number = kind(text)
+        except ValueError:
+            number = 0
+        if not 0 < number < math.inf:
+            raise ConfigError(f"{origin} must be a {'whole ' * (kind is int)}number above 0, not '{text}'.")
+        return number
+    if name in CHOICES:
+        if text.lower() not in CHOICES[name]:
+            raise ConfigError(f"{origin} must be one of {', '.join(CHOICES[name])}, not '{text}'.")
+        return text.lower()
+    if name.endswith("api_key") and not all("!" <= character <= "~" for character in text):
+        raise ConfigError(f"{origin} holds a space or a character that no API key has. Copy the key again.")
+    if name.endswith("base_url") and not text.startswith(("http://", "https://")):
+        raise ConfigError(f"{origin} must start with http:// or https://.")
+    return text
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """The values of a .env file. They are never exported."""
+    if not path.is_file():
+        return {}
+    from dotenv.parser import parse_stream
+
+    return {b.key: b.value for b in parse_stream(io.StringIO(read_settings_text(path))) if b.key and b.value}
+
+
+def read_settings_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def save_key(settings: Settings, key: str) -> None:
+    """Store the key in the user's folder, readable by the user alone."""
+    from dotenv import set_key
+
+    try:
+        settings.config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.key_file.touch(mode=0o600)
+        settings.key_file.chmod(0o600)
+        set_key(settings.key_file, "GEMINI_API_KEY", key)
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"Cannot save the key in {settings.key_file}: {error}") from error
+
+
+def _folders() -> tuple[Path, Path]:
+    if home := os.environ.get("AGENT_CODE_HOME"):
+        folder = Path(home).expanduser().resolve()
+        return folder, folder
+    import platformdirs
+
+    folders = platformdirs.PlatformDirs("agent-code")
+    return folders.user_config_path.resolve(), folders.user_state_path.resolve()
+
+
+def _variables(values: Mapping[str, str], place: object) -> Found:
+    for name, variables in _VARIABLES.items():
+        for variable in variables:
+            yield name, values.get(variable), f"{variable} in {place}"
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(read_settings_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from error
+
+
+def _mcp_servers(tables: Any, path: Path) -> dict[str, McpServer]:
+    try:
+        servers = {name: McpServer(**table) for name, table in tables.items()}
+        for server in servers.values():
+            texts = [server.command, server.url, *server.args, *server.env.values(), *server.headers.values()]
+            if bool(server.command) == bool(server.url) or not all(isinstance(text, str) for text in texts):
+                raise TypeError
+            if not isinstance(server.args, list):
+                raise TypeError
+    except (TypeError, AttributeError):
+        raise ConfigError(
+            f"{path}: each [mcp.NAME] table needs either command (with an args list and an env table) "
+            "or url (with a headers table), all of them strings."
+        ) from None
+    return servers

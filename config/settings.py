@@ -1,0 +1,59 @@
+"""Every setting and its default. `config.loading` fills them in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+APP_DIR = Path(__file__).resolve().parent.parent
+KEY_PAGE = "https://aistudio.google.com/apikey"
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """One `[mcp.NAME]` table: a program to start, or a URL."""
+
+    command: str = ""
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Settings:
+    config_dir: Path
+    state_dir: Path
+
+    model: str = "gemini-helium"
+    thinking: str = ""
+    mode: str = "ask"
+    sandbox: str = "auto"
+    network: bool = False
+    max_steps: int = 100
+    max_cost: float = 5.0
+    context_budget: int = 200_000
+    check: str = ""
+    verbose: bool = False
+    debug_raw_content: bool = False
+
+    docker_image: str = "python:3.12-bookworm"
+    docker_cpus: float = 2.0
+    docker_memory: str = "2g"
+
+    api_key: str = field(default="", repr=False)
+    base_url: str = ""
+    vertex_project: str = ""
+    vertex_location: str = "global"
+    openai_api_key: str = field(default="", repr=False)
+    openai_base_url: str = ""
+
+    mcp: Mapping[str, McpServer] = field(default_factory=dict, repr=False)
+    origins: Mapping[str, str] = field(default_factory=dict, repr=False)  # setting -> where it was set
+
+    @property
+    def key_file(self) -> Path:
+        return self.config_dir / ".env"
+
+    @property
+    def lacks_key(self) -> bool:
+        return not (self.api_key or self.vertex_project or self.model.startswith("openai:"))

@@ -1,0 +1,1 @@
+"""The agent loop, the protocol and the model clients."""

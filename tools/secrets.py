@@ -1,0 +1,177 @@
+"""Which files and values are secret, and how they are kept from the model, the screen and the log."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from config.errors import ConfigError
+from config.loading import read_env_file, read_settings_text
+from tools.errors import ToolError
+from tools.folders import ignore_patterns, is_dependency_folder, is_settled
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_ENV_FILE = re.compile(r"\.env(\.(?!example$).*)?", re.I | re.S)
+_KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(p12|pfx|ppk)", re.I | re.S)
+_MAYBE_KEY_FILE = re.compile(r".*\.(pem|key|p8)|id_(rsa|dsa|ecdsa|ed25519)[\w-]+", re.I | re.S)
+_CANDIDATE = re.compile("|".join(p.pattern for p in (_ENV_FILE, _KEY_FILE, _MAYBE_KEY_FILE)), re.I | re.S)
+_CREDENTIAL_NAME = re.compile(
+    r"(^|[_.-])(\w*(API|ACCESS|SECRET|PRIVATE))?KEYS?($|[_.-])|(TOKENS?|SECRETS?|PASSWORD|PASSWD)($|[_.\d-])"
+    r"|(^|[_.-])(PASS|PASSPHRASE|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|DSN|PAT)($|[_.-])|[_.-]PWD$",
+    re.I,
+)
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_SHORTEST_SECRET = 8
+
+
+def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment without credentials."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if not _CREDENTIAL_NAME.search(name) and not _URL_PASSWORD.search(value)
+    }
+
+
+class Masker:
+    """Replaces known secret values with `[masked:NAME]`."""
+
+    def __init__(self) -> None:
+        self._markers: dict[str, str] = {}
+
+    def learn(self, variables: Mapping[str, str]) -> None:
+        markers = dict(self._markers)
+        for name, value in variables.items():
+            marker = f"[masked:{name}]"
+            if _CREDENTIAL_NAME.search(name):
+                # Line by line too, since search results and numbered reads take a value apart.
+                for piece in (value, *value.splitlines(), value.removeprefix("Bearer ")):
+                    if len(piece) >= _SHORTEST_SECRET and not piece.startswith("-----"):
+                        markers.setdefault(piece, marker)
+            for password in _URL_PASSWORD.findall(value):
+                for form in (password, unquote(password)):
+                    # A short password is often a common word, so it is masked only where a URL holds it.
+                    if len(form) >= _SHORTEST_SECRET:
+                        markers.setdefault(form, marker)
+                    else:
+                        markers.setdefault(f":{form}@", f":{marker}@")
+        self._markers = dict(sorted(markers.items(), key=lambda item: -len(item[0])))
+
+    def mask(self, text: str) -> str:
+        if not any(value in text for value in self._markers):
+            return text
+        # One pass in which markers match themselves, so masking twice changes nothing.
+        known = {marker: marker for marker in self._markers.values()} | self._markers
+        return re.sub("|".join(map(re.escape, known)), lambda match: known[match[0]], text)
+
+    def refuse_markers(self, text: str) -> None:
+        """A marker written to a file would replace the value that it stands for."""
+        for marker in self._markers.values():
+            if (name := marker.strip(":@")) in text:
+                raise ToolError(
+                    f"{name} stands for a secret value and is never written to a file. "
+                    "Use EDIT_FILE on the text around it, leaving the value out."
+                )
+
+
+class SecretFiles:
+    """The secret files of one workspace: .env files, private keys and what .agentignore names."""
+
+    def __init__(self, root: Path, masker: Masker, private: Iterable[Path] = ()) -> None:
+        self._root = root
+        self._masker = masker
+        self._private = [path for path in private if path.is_relative_to(root) and path != root]
+        self._patterns: GitIgnoreSpec | None = None
+        self._stamps: dict[Path, int | None] = {}
+        self._folders: dict[str, tuple[int, list[str], list[Path]]] = {}
+        self._link_targets: list[Path] = []
+
+    def __contains__(self, path: Path) -> bool:
+        """Whether an absolute path in the workspace is hidden. It need not exist."""
+        self._load_patterns()
+        if any(path.is_relative_to(hidden) for hidden in (*self._private, *self._link_targets)):
+            return True
+        return self._ignored(str(path), self._patterns is not None and path.is_dir()) or _is_secret(path)
+
+    def find(self) -> list[Path]:
+        """Every hidden file and folder that exists now, with links resolved; the masker learns their values.
+
+        One stat a folder: only folders that changed are listed again. .git and dependency folders are skipped.
+        """
+        self._load_patterns()
+        found = {path for path in self._private if path.exists()}
+        targets = []
+        pending = [str(self._root)]
+        while pending:
+            folders, candidates = self._list(pending.pop())
+            pending += folders
+            for path in candidates:
+                if not (self._ignored(str(path), path.is_dir()) or _is_secret(path)):
+                    continue
+                if _ENV_FILE.fullmatch(path.name) and self._changed(path):
+                    with contextlib.suppress(ConfigError):  # unreadable to us is unreadable to the shell
+                        self._masker.learn(read_env_file(path))
+                target = Path(os.path.realpath(path))
+                if target.exists() and target.is_relative_to(self._root) and target != self._root:
+                    found.add(target)
+                    if target != path:
+                        targets.append(target)
+        self._link_targets = targets
+        return sorted(found)
+
+    def _list(self, folder: str) -> tuple[list[str], list[Path]]:
+        try:
+            stamp = os.stat(folder).st_ctime_ns
+            known = self._folders.get(folder)
+            if known and known[0] == stamp:
+                return known[1], known[2]
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+        except OSError:
+            return [], []
+        folders, candidates = [], []
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if self._ignored(entry.path, is_folder) or (not is_folder and _CANDIDATE.fullmatch(entry.name)):
+                candidates.append(Path(entry.path))
+            elif is_folder and entry.name != ".git" and not is_dependency_folder(entry.path):
+                folders.append(entry.path)
+        if is_settled(stamp):
+            self._folders[folder] = stamp, folders, candidates
+        return folders, candidates
+
+    def _ignored(self, path: str, is_folder: bool) -> bool:
+        if self._patterns is None:
+            return False
+        relative = path[len(str(self._root)) :].lstrip("/")
+        return relative not in ("", ".agentignore") and self._patterns.match_file(relative + "/" * is_folder)
+
+    def _load_patterns(self) -> None:
+        file = self._root / ".agentignore"
+        if self._changed(file):
+            self._patterns = ignore_patterns(read_settings_text(file)) if file.is_file() else None
+            self._folders.clear()
+
+    def _changed(self, path: Path) -> bool:
+        try:
+            stamp = path.stat().st_ctime_ns
+        except OSError:
+            stamp = None
+        changed = self._stamps.get(path) != stamp
+        self._stamps[path] = stamp if stamp is None or is_settled(stamp) else 0
+        return changed
+
+
+def _is_secret(path: Path) -> bool:
+    if _ENV_FILE.fullmatch(path.name) or _KEY_FILE.fullmatch(path.name):
+        return not path.is_dir()  # .env is also a common name for a virtual environment
+    if _MAYBE_KEY_FILE.fullmatch(path.name) and path.is_file():  # certificates share these endings
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            head = file.read(65536)
+            return b"PRIVATE KEY" in head or (path.suffix == ".key" and b"-----BEGIN" not in head)
+    return False

@@ -1,0 +1,1 @@
+"""Front ends: each consumes the event stream and answers approvals."""
