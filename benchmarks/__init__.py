@@ -1,0 +1,1 @@
+"""Measurements of Agent Code, alone and beside other agents."""
