@@ -3,6 +3,9 @@
 import contextlib
 import os
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,11 +15,64 @@ CACHE_FOLDERS = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache", ".hypothesis"}
 )
 DEPENDENCY_FOLDERS = CACHE_FOLDERS | {"node_modules", ".tox", ".nox"}
+_NOT_ENTERED = DEPENDENCY_FOLDERS | {".git"}
 
 
-def is_dependency_folder(path: str) -> bool:
-    """Installed packages and caches: large, and made again by a command."""
-    return path.rpartition("/")[2] in DEPENDENCY_FOLDERS or os.access(path + "/pyvenv.cfg", os.F_OK)
+@dataclass(frozen=True)
+class Listing:
+    files: tuple[str, ...]  # all but folders: links, pipes and sockets too
+    folders: tuple[str, ...]
+    is_environment: bool = False  # a Python virtual environment, whatever its name
+
+
+_EMPTY = Listing((), ())
+
+
+class Folders:
+    """Folder listings, read again only when a folder's time stamp has moved: a walk is one stat a folder."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = str(root)
+        self._known: dict[str, tuple[int, Listing]] = {}
+
+    def list(self, folder: str) -> Listing:
+        """The same object for as long as the names stay the same. Raises OSError."""
+        status = os.stat(folder)
+        stamp = stamp_of(status)
+        known_stamp, known = self._known.get(folder, (0, _EMPTY))
+        if known_stamp == stamp:
+            return known
+        settled = is_settled(status.st_ctime_ns)
+        files, folders = [], []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.name)
+                else:
+                    files.append(entry.name)
+        is_environment = "pyvenv.cfg" in files and folder != self.root
+        listing = Listing(tuple(sorted(files)), tuple(sorted(folders)), is_environment)
+        listing = known if listing == known else listing
+        self._known[folder] = stamp if settled else 0, listing
+        return listing
+
+    def walk(self) -> Iterator[tuple[str, Listing]]:
+        """Every folder that can be read, without entering .git, dependency folders or environments."""
+        pending = [self.root]
+        while pending:
+            folder = pending.pop()
+            try:
+                listing = self.list(folder)
+            except OSError:
+                continue
+            yield folder, listing
+            if not listing.is_environment:
+                pending += [f"{folder}/{name}" for name in listing.folders if name not in _NOT_ENTERED]
+
+
+def stamp_of(status: os.stat_result) -> int:
+    """Differs after any change. The inode tells apart two files that were made in one tick and then swapped."""
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size))
 
 
 def is_settled(ctime_ns: int) -> bool:
@@ -37,3 +93,11 @@ def ignore_patterns(text: str) -> "GitIgnoreSpec":
         with contextlib.suppress(ValueError):
             found += GitIgnoreSpec.from_lines([line]).patterns
     return GitIgnoreSpec(found)
+
+
+def make_private_folder(folder: Path) -> Path:
+    """Like mkdir -p, but every folder that it makes is for the user alone."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from config.errors import ConfigError
 from config.loading import read_env_file, read_settings_text
 from tools.errors import ToolError
-from tools.folders import ignore_patterns, is_dependency_folder, is_settled
+from tools.folders import Folders, Listing, ignore_patterns, is_settled
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -82,13 +82,14 @@ class Masker:
 class SecretFiles:
     """The secret files of one workspace: .env files, private keys and what .agentignore names."""
 
-    def __init__(self, root: Path, masker: Masker, private: Iterable[Path] = ()) -> None:
-        self._root = root
+    def __init__(self, folders: Folders, masker: Masker, private: Iterable[Path]) -> None:
+        self._folders = folders
+        self._root = root = Path(folders.root)
         self._masker = masker
         self._private = [path for path in private if path.is_relative_to(root) and path != root]
         self._patterns: GitIgnoreSpec | None = None
         self._stamps: dict[Path, int | None] = {}
-        self._folders: dict[str, tuple[int, list[str], list[Path]]] = {}
+        self._candidates: dict[str, tuple[Listing, list[Path]]] = {}
         self._link_targets: list[Path] = []
 
     def __contains__(self, path: Path) -> bool:
@@ -99,18 +100,12 @@ class SecretFiles:
         return self._ignored(str(path), self._patterns is not None and path.is_dir()) or _is_secret(path)
 
     def find(self) -> list[Path]:
-        """Every hidden file and folder that exists now, with links resolved; the masker learns their values.
-
-        One stat a folder: only folders that changed are listed again. .git and dependency folders are skipped.
-        """
+        """Every hidden file and folder that exists now, with links resolved. The masker learns their values."""
         self._load_patterns()
         found = {path for path in self._private if path.exists()}
         targets = []
-        pending = [str(self._root)]
-        while pending:
-            folders, candidates = self._list(pending.pop())
-            pending += folders
-            for path in candidates:
+        for folder, listing in self._folders.walk():
+            for path in self._candidates_in(folder, listing):
                 if not (self._ignored(str(path), path.is_dir()) or _is_secret(path)):
                     continue
                 if _ENV_FILE.fullmatch(path.name) and self._changed(path):
@@ -122,28 +117,17 @@ class SecretFiles:
                     if target != path:
                         targets.append(target)
         self._link_targets = targets
-        return sorted(found)
+        return sorted(path for path in found if found.isdisjoint(path.parents))
 
-    def _list(self, folder: str) -> tuple[list[str], list[Path]]:
-        try:
-            stamp = os.stat(folder).st_ctime_ns
-            known = self._folders.get(folder)
-            if known and known[0] == stamp:
-                return known[1], known[2]
-            with os.scandir(folder) as listing:
-                entries = list(listing)
-        except OSError:
-            return [], []
-        folders, candidates = [], []
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if self._ignored(entry.path, is_folder) or (not is_folder and _CANDIDATE.fullmatch(entry.name)):
-                candidates.append(Path(entry.path))
-            elif is_folder and entry.name != ".git" and not is_dependency_folder(entry.path):
-                folders.append(entry.path)
-        if is_settled(stamp):
-            self._folders[folder] = stamp, folders, candidates
-        return folders, candidates
+    def _candidates_in(self, folder: str, listing: Listing) -> list[Path]:
+        known = self._candidates.get(folder)
+        if known is None or known[0] is not listing:
+            names = set(filter(_CANDIDATE.fullmatch, listing.files))
+            if self._patterns is not None:
+                names.update(name for name in listing.files if self._ignored(f"{folder}/{name}", False))
+                names.update(name for name in listing.folders if self._ignored(f"{folder}/{name}", True))
+            known = self._candidates[folder] = listing, [Path(folder, name) for name in names]
+        return known[1]
 
     def _ignored(self, path: str, is_folder: bool) -> bool:
         if self._patterns is None:
@@ -155,7 +139,7 @@ class SecretFiles:
         file = self._root / ".agentignore"
         if self._changed(file):
             self._patterns = ignore_patterns(read_settings_text(file)) if file.is_file() else None
-            self._folders.clear()
+            self._candidates.clear()
 
     def _changed(self, path: Path) -> bool:
         try:

@@ -1,17 +1,21 @@
 """The project folder, and the one gate through which every path from the model passes."""
 
+import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
 from config.settings import APP_DIR, Settings
 from tools.errors import ToolError
+from tools.folders import Folders
 from tools.secrets import Masker, SecretFiles
 
 
 class Workspace:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root = root.resolve()
+        self._state_dir = settings.state_dir
         self.masker = Masker()
         self.masker.learn({"GEMINI_API_KEY": settings.api_key, "OPENAI_API_KEY": settings.openai_api_key})
         self.masker.learn(os.environ)
@@ -19,7 +23,8 @@ class Workspace:
             self.masker.learn({**server.env, **server.headers, "url": server.url})
         # Agent Code's own settings and state, which no command may read or change.
         self.private = (settings.config_dir, settings.state_dir, APP_DIR / ".env")
-        self.secrets = SecretFiles(self.root, self.masker, self.private)
+        self.folders = Folders(self.root)
+        self.secrets = SecretFiles(self.folders, self.masker, self.private)
         self._programs: dict[str, str | None] = {}
 
     def resolve(self, path: str, *, write: bool = False, follow: bool = True) -> Path:
@@ -42,6 +47,13 @@ class Workspace:
             if parts == [".agentignore"] or real == (self.root / ".agentignore").resolve():
                 raise ToolError(".agentignore is read-only. Ask the user to change it.")
         return real
+
+    @property
+    def store(self) -> Path:
+        """Where this project's sessions, checkpoints and allow rules are kept, for the user alone."""
+        name = re.sub(r"[^\w.-]", "_", self.root.name, flags=re.A)[:40]
+        digest = hashlib.sha256(bytes(self.root)).hexdigest()[:12]
+        return self._state_dir / "projects" / f"{name}-{digest}"
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
