@@ -1,0 +1,65 @@
+"""What a back end is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+Sink = Callable[[bytes], None]
+
+# Bash takes the command from its input, up to a NUL: arguments have a size limit and show in `ps`.
+BOOT = (
+    'IFS= read -r -d "" BASH_EXECUTION_STRING || exit 125; exec </dev/null; eval -- "$BASH_EXECUTION_STRING"'
+)
+STOP_SECONDS = 0.25  # between SIGTERM, on which git and others remove their lock files, and SIGKILL
+LACKS_LOOPBACK = "loopback needs network=true"
+
+
+@dataclass(frozen=True)
+class SandboxStatus:
+    name: str  # bubblewrap, landlock, seatbelt, docker, off, or none when `auto` found nothing
+    confined: bool
+    read_only: bool  # proven able to keep the workspace read-only
+    lacks: tuple[str, ...]  # lines of the policy that the probe did not prove
+    problem: str = ""  # why it is unusable, and how to mend that
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The policy as it applies to one command. Every path exists, and whatever is not named is denied."""
+
+    root: Path
+    environment: Mapping[str, str]
+    network: bool = False
+    linger: float = 0  # how long descendants may outlive the shell; for a job, for ever
+    temp: Path | None = None  # stands in for /tmp
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    protected: tuple[Path, ...] = ()  # read-only, within what is writable
+    pinned: tuple[Path, ...] = ()  # writable folders that cannot be renamed, as that would move a protection
+    hidden: tuple[Path, ...] = ()
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # what to show in a path's place
+
+    @property
+    def read_only(self) -> bool:
+        return self.root not in self.writable
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    left_over: bool  # descendants outlived the shell and were ended
+
+
+class Sandbox(Protocol):
+    name: str
+    mounts: bool  # it builds a file tree of its own, with a private /tmp and stand-ins
+    uses_host_programs: bool
+
+    async def run(self, plan: Plan, script: bytes, sink: Sink) -> Outcome:
+        """Run a bash script. Nothing of it is alive when this returns or is cancelled.
+
+        Raises OSError if it cannot start.
+        """
+
+    async def close(self) -> None: ...

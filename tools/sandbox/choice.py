@@ -1,0 +1,127 @@
+"""Chooses the session's back end."""
+
+import asyncio
+import contextlib
+import sys
+from dataclasses import dataclass, replace
+
+from config.errors import ConfigError, require_extra
+from config.settings import Settings
+from tools.sandbox.base import Sandbox, SandboxStatus
+from tools.sandbox.off import Unconfined
+from tools.sandbox.pipes import finish
+from tools.sandbox.policy import OpenPolicy, Policy
+from tools.sandbox.probe import probe
+from tools.sandbox.scratch import Scratch
+from tools.workspace import Workspace
+
+_NATIVE = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}.get(sys.platform, ())
+_REMEDIES = {
+    "bubblewrap": "Install the bubblewrap package and allow user namespaces; "
+    "on Ubuntu 24.04 and later, load AppArmor's bwrap-userns-restrict profile.",
+    "landlock": "It needs Linux 5.19 or later with Landlock switched on, and the libseccomp package.",
+    "seatbelt": "It needs /usr/bin/sandbox-exec, and cannot start within another sandbox. Try --sandbox docker.",
+    "docker": "It needs a Docker engine on this machine (see DOCKER_HOST) and an image with bash.",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    status: SandboxStatus
+    sandbox: Sandbox
+    policy: OpenPolicy
+    resources: contextlib.AsyncExitStack
+
+    async def close(self) -> None:
+        await finish(self.resources.aclose())
+
+
+async def choose(settings: Settings, workspace: Workspace) -> Choice:
+    """The named back end, or for `auto` the first that passes its probe."""
+    if settings.sandbox == "off":
+        return _unconfined(workspace, SandboxStatus("off", False, False, ()))
+    problems = []
+    for name in _NATIVE if settings.sandbox == "auto" else (settings.sandbox,):
+        try:
+            return await _open(name, settings, workspace)
+        except OSError as error:
+            problems.append(f"{name}: {_problem(name, error)}")
+    if settings.sandbox != "auto":
+        raise ConfigError(f"Cannot use the sandbox {problems[0]}")
+    problem = " ".join(problems) or "This platform has no sandbox of its own. Use --sandbox docker."
+    return _unconfined(workspace, SandboxStatus("none", False, False, (), problem))
+
+
+async def survey(settings: Settings, workspace: Workspace) -> list[SandboxStatus]:
+    """What each back end of this platform holds here, and Docker if it is the one named."""
+    found = []
+    for name in (*_NATIVE, *["docker"] * (settings.sandbox == "docker")):
+        try:
+            choice = await _open(name, settings, workspace)
+        except (OSError, ConfigError) as error:
+            found.append(SandboxStatus(name, False, False, (), _problem(name, error)))
+        else:
+            found.append(choice.status)
+            await choice.close()
+    return found
+
+
+async def _open(name: str, settings: Settings, workspace: Workspace) -> Choice:
+    resources = contextlib.AsyncExitStack()
+    try:
+        scratch = Scratch(workspace.root)
+        resources.push_async_callback(scratch.close)
+        sandbox = await _create(name, settings, workspace, scratch)
+        resources.push_async_callback(sandbox.close)
+        policy = Policy(workspace, sandbox, scratch)
+        status = await probe(sandbox, policy, scratch.folder("probe"))
+    except BaseException:
+        await finish(resources.aclose())
+        raise
+    if name == "landlock" and settings.config_dir.is_relative_to(workspace.root):
+        status = replace(
+            status, lacks=(*status.lacks, "Agent Code's own settings lie open in this workspace")
+        )
+    return Choice(status, sandbox, policy, resources)
+
+
+async def _create(name: str, settings: Settings, workspace: Workspace, scratch: Scratch) -> Sandbox:
+    """Each back end is imported only when it is tried."""
+    if name == "docker":
+        require_extra("docker", "docker")
+        require_extra(
+            "docker.api", "docker"
+        )  # in a checkout, our own docker/ folder answers to the bare name
+        from tools.sandbox.docker import Docker
+
+        return await asyncio.to_thread(Docker, settings, scratch.folder("scripts"))
+    if name not in _NATIVE:
+        raise OSError(f"it does not exist on {sys.platform}")
+    if name == "bubblewrap":
+        from tools.sandbox.bubblewrap import Bubblewrap
+
+        return Bubblewrap(workspace)
+    if name == "landlock":
+        from tools.sandbox.landlock import Landlock
+
+        return Landlock(workspace)
+    from tools.sandbox.seatbelt import Seatbelt
+
+    return Seatbelt(workspace)
+
+
+def _unconfined(workspace: Workspace, status: SandboxStatus) -> Choice:
+    try:
+        sandbox = Unconfined(workspace)
+    except OSError as error:
+        raise ConfigError(f"Cannot run shell commands: {error}.") from error
+    resources = contextlib.AsyncExitStack()
+    resources.push_async_callback(sandbox.close)
+    return Choice(status, sandbox, OpenPolicy(workspace), resources)
+
+
+def _problem(name: str, error: Exception) -> str:
+    if isinstance(error, ConfigError):
+        return str(error)
+    remedy = _REMEDIES[name] if name in (*_NATIVE, "docker") else "Use --sandbox auto."
+    return f"{str(error).rstrip('.')}. {remedy}"

@@ -1,0 +1,220 @@
+"""Keeps a command from leaving anything that the user's own git would later run, outside the sandbox.
+
+Mounts protect files that exist. This covers the rest, on every back end: files that did not exist, new
+repositories, and back ends without mounts. What it takes away is kept in the user's folder.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from tools.folders import make_private_folder
+from tools.sandbox.repositories import (
+    Repositories,
+    common_folder,
+    git_folder,
+    parse_settings,
+    read_plain,
+    run_git,
+)
+from tools.workspace import Workspace
+
+_SETTINGS = ("config", "config.worktree")
+_MOUNTED = (*_SETTINGS, "hooks", "commondir")
+_REBASE_STEPS = "rebase-merge/git-rebase-todo"
+_WATCHED = (*_MOUNTED, _REBASE_STEPS, "rebase-merge/strategy")
+# Settings that name no program and bring in no other file.
+_HARMLESS = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks"
+    r"|autocrlf|eol|sparsecheckout(cone)?)|user\.(name|email)|init\.defaultbranch|pull\.(rebase|ff)"
+    r"|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|lfs\.repositoryformatversion|index\.sparse"
+    r"|extensions\.(objectformat|refstorage|worktreeconfig|relativeworktrees)|submodule\.(.*\.)?(url|active)"
+    r"|remote\..*\.(url|pushurl|fetch|tagopt|mirror|promisor|partialclonefilter)"
+    r"|branch\..*\.(remote|pushremote|merge|rebase|description|vscode-merge-base)"
+)
+
+
+class _Entry(NamedTuple):
+    mode: int
+    data: bytes  # a file's content or a link's target
+
+
+_Files = dict[str, _Entry]  # by path within a git folder
+
+
+class GitGuard:
+    """One for a session."""
+
+    def __init__(self, workspace: Workspace, repositories: Repositories, rejected: Path) -> None:
+        self.workspace = workspace
+        self.repositories = repositories
+        self.made: set[Path] = set()  # repositories that commands made: they may be set up, and removed
+        self._rejected = rejected
+
+    def read(self, folder: Path, names: Collection[str] = _WATCHED) -> _Files:
+        files = {}
+        pending = list(names)
+        while pending:
+            path = f"{folder}/{(name := pending.pop())}"
+            with contextlib.suppress(OSError):
+                files[name] = entry = self._entry(path)
+                if name == "hooks" and stat.S_ISDIR(entry.mode):
+                    pending += [f"hooks/{hook}" for hook in os.listdir(path) if not hook.endswith(".sample")]
+        return files
+
+    def set_aside(self, path: Path) -> Path:
+        """A place in the user's folder for something that is taken away, in case it was the user's."""
+        return Path(tempfile.mkdtemp(prefix="", dir=make_private_folder(self._rejected)), path.name)
+
+    def _entry(self, path: str) -> _Entry:
+        status = os.lstat(path)
+        data = os.fsencode(os.readlink(path)) if stat.S_ISLNK(status.st_mode) else b""
+        return _Entry(status.st_mode, read_plain(Path(path)) if stat.S_ISREG(status.st_mode) else data)
+
+
+class Watch:
+    """The state before one command, and the means to return to it."""
+
+    def __init__(self, guard: GitGuard, *, is_job: bool) -> None:
+        self._guard = guard
+        self._root = guard.workspace.root
+        self._is_job = is_job
+        self.trusted: Collection[Path] = ()  # mounted read-only, so that any change is the user's own
+        self._changed: list[Path] = []
+        self._remember(*guard.repositories.find())
+
+    def targets(self) -> tuple[list[Path], list[Path]]:
+        """The paths to keep read-only, and the folders to keep in place."""
+        folders = sorted(self._folders.keys() - self._guard.made)
+        files = [(folder / name, self._folders[folder].get(name)) for folder in folders for name in _MOUNTED]
+        files += [(path, entry) for path, entry in self._singles.items() if path not in self._guard.made]
+        return [path for path, entry in files if entry and not stat.S_ISLNK(entry.mode)], folders
+
+    def put_back(self) -> list[Path]:
+        """Undo what is not allowed, and say where."""
+        self._changed = []
+        for path, entry in self._singles.items():
+            # A work tree may be removed, but not pointed elsewhere.
+            if path not in self.trusted and (path.parent == self._root or os.path.lexists(path)):
+                now = self._guard.read(path.parent, [path.name]).get(path.name)
+                if now != entry and not (
+                    path.name == ".git" and os.path.isdir(path) and not path.is_symlink()
+                ):
+                    self._restore(path, entry)
+        folders, pointers = self._guard.repositories.find()
+        for pointer in pointers - self._singles.keys():
+            self._guard.made.add(pointer)
+            if not self._guard.repositories.is_open(git_folder(pointer.parent)) and not self._is_job:
+                self._restore(pointer, None)  # it leads where we cannot check
+        for folder in sorted(folders):
+            self._check(folder)
+        if self._is_job:
+            self._remember(folders, pointers)
+        return self._changed
+
+    def _remember(self, folders: set[Path], pointers: set[Path]) -> None:
+        self._folders = {folder: self._guard.read(folder) for folder in folders}
+        self._by_inode = {_inode(folder): folder for folder in folders}
+        singles = sorted([self._root / ".agentignore", *pointers])
+        self._singles = {path: self._guard.read(path.parent, [path.name]).get(path.name) for path in singles}
+
+    def _check(self, folder: Path) -> None:
+        origin = folder if folder in self._folders else self._by_inode.get(_inode(folder))
+        before = self._folders[origin] if origin else {}
+        if origin is None or (origin != folder and origin in self._guard.made):
+            self._guard.made.add(folder)
+        # While a job runs, the user goes on working with git, so harmless changes stay.
+        lenient = self._is_job or folder in self._guard.made
+        for group in ([name] for name in _WATCHED):
+            if folder / group[0] in self.trusted and origin == folder:
+                continue
+            now = self._guard.read(folder, group)
+            for name in sorted(
+                {*now, *(name for name in before if name.startswith(group[0] + "/"))} | {*group}
+            ):
+                old, new = before.get(name), self._guard.read(folder, [name]).get(name)
+                if old != new and not self._is_allowed(folder, name, old, new, lenient):
+                    self._restore(folder / name, old)
+
+    def _is_allowed(
+        self, folder: Path, name: str, old: _Entry | None, new: _Entry | None, lenient: bool
+    ) -> bool:
+        if new is None:
+            return lenient or name.startswith("rebase-merge/") or not os.path.exists(folder / "HEAD")
+        if name == "hooks":
+            return stat.S_ISDIR(new.mode)
+        if not stat.S_ISREG(new.mode):
+            return False
+        if name == _REBASE_STEPS:
+            return _programs(new.data) <= _programs(old.data if old else b"")
+        if name == "rebase-merge/strategy":
+            return new.data.strip() in (b"ort", b"recursive", b"resolve", b"octopus", b"ours", b"subtree")
+        if name == "commondir":  # as `git worktree add` writes it
+            return (
+                old is None
+                and folder.parent.name == "worktrees"
+                and common_folder(folder) == folder.parent.parent
+            )
+        return name in _SETTINGS and (lenient or old is None) and self._drop_harmful(folder / name, old)
+
+    def _drop_harmful(self, file: Path, old: _Entry | None) -> bool:
+        """Whether a config file can stay. A new one loses only its harmful settings."""
+        now = self._settings(read_plain(file))
+        if now is None:
+            return False
+        added = now - (self._settings(old.data) or set() if old else set())
+        harmful = {key for key, value in added if not self._is_harmless(file.parent, key, value)}
+        if harmful and old is None:
+            shutil.copyfile(file, self._guard.set_aside(file))
+            self._changed.append(file)
+            edit = ("config", "--file", file, "--unset-all", "--")
+            return all(run_git(self._guard.workspace, *edit, key) is not None for key in harmful)
+        return not harmful
+
+    def _is_harmless(self, folder: Path, key: str, value: str) -> bool:
+        if key == "core.worktree":
+            return Path(os.path.realpath(folder / value)).is_relative_to(self._root)
+        return bool(_HARMLESS.fullmatch(key)) and not re.match(r"[\w+.-]+::", value)  # a helper program's URL
+
+    def _settings(self, text: bytes) -> set[tuple[str, str]] | None:
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(text)
+            file.flush()
+            listing = run_git(self._guard.workspace, "config", "--file", file.name, "--list", "-z")
+        return None if listing is None else set(parse_settings(listing))
+
+    def _restore(self, path: Path, entry: _Entry | None) -> None:
+        self._changed.append(path)
+        if not os.access(path.parent, os.W_OK | os.X_OK):
+            path.parent.chmod(path.parent.stat().st_mode | 0o700)
+        if os.path.lexists(path):
+            with contextlib.suppress(shutil.Error, shutil.SpecialFileError, PermissionError):
+                shutil.move(path, self._guard.set_aside(path))
+            path.unlink(missing_ok=True)
+        if entry is None:
+            return
+        if stat.S_ISLNK(entry.mode):
+            path.symlink_to(os.fsdecode(entry.data))
+        elif stat.S_ISDIR(entry.mode):
+            path.mkdir(stat.S_IMODE(entry.mode))
+        else:
+            with path.open("xb") as file:
+                file.write(entry.data)
+                os.fchmod(file.fileno(), stat.S_IMODE(entry.mode))
+
+
+def _programs(steps: bytes) -> set[bytes]:
+    return set(re.findall(rb"^\s*(?:x|exec)\s.*", steps, re.M))
+
+
+def _inode(path: Path) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return -1

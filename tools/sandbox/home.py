@@ -1,0 +1,92 @@
+"""The home folder and the environment that commands get."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tools.sandbox.toolchains import managers
+from tools.secrets import clean_environment
+
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    "TERM": "dumb",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PYTHONUNBUFFERED": "1",
+}
+# GIT_CONFIG_COUNT is an error without its KEY variables, which look like credentials.
+_NEVER = re.compile(r"AGENT_CODE_.*|GIT_CONFIG_(COUNT|VALUE_\d+)|BASH_ENV|ENV|SHELLOPTS|OLDPWD")
+# These lead to places that are closed to a confined command. Without them, tools use the private home.
+_PLACES = re.compile(
+    r"XDG_\w+_(HOME|DIR)|\w+_CACHE_DIR|npm_config_cache|GO(MOD)?CACHE|GOPATH|CARGO_HOME|GIT_CONFIG_GLOBAL"
+    r"|TE?MP|DBUS_SESSION_BUS_ADDRESS",
+    re.I,
+)
+# Copied without their credentials, so that installs use the user's mirrors.
+_PACKAGE_SETTINGS = (
+    ".npmrc",
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".cargo/config.toml",
+)
+_CREDENTIAL_LINE = re.compile(r"^[^\n\[].*(auth|token|pass|secret|key|credential).*[=:].*\n?", re.I | re.M)
+_URL_USER = re.compile(r"(?<=://)[^\s/]*@")
+# Builds read these in place. They cannot be both shared and writable, so see `use_own_packages`.
+_PACKAGE_STORES = (".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository")
+
+
+def plain_environment(root: Path) -> dict[str, str]:
+    passed = {
+        name: value for name, value in clean_environment(os.environ).items() if not _NEVER.fullmatch(name)
+    }
+    return passed | _UNATTENDED | {"PWD": str(root)}
+
+
+class PrivateHome:
+    """A writable folder for caches and settings, with links to what is readable in the real home."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.real = Path.home().resolve()
+        self.stores: list[Path] = []
+
+    def furnish(self, readable: Iterable[Path]) -> None:
+        self.stores = [self.real / name for name in _PACKAGE_STORES if os.path.isdir(self.real / name)]
+        for name in _PACKAGE_SETTINGS:
+            with contextlib.suppress(OSError):
+                text = _URL_USER.sub("", (self.real / name).read_text(errors="replace"))
+                self._place(name).write_text(_CREDENTIAL_LINE.sub("", text))
+        linked: list[Path] = []
+        for path in sorted([*readable, *self.stores]):
+            if self.real in path.parents and not any(map(path.is_relative_to, linked)):
+                with contextlib.suppress(FileExistsError):
+                    self._place(path.relative_to(self.real)).symlink_to(path)
+                    linked.append(path)
+
+    def use_own_packages(self) -> None:
+        """A command with the network may download, so from then on the stores are private, writable ones."""
+        while self.stores:
+            link = self.path / self.stores.pop().relative_to(self.real)
+            if link.is_symlink() and link.parent.resolve() == link.parent:
+                link.unlink()
+
+    def environment(self, root: Path, temp: Path, *, host_programs: bool) -> dict[str, str]:
+        own = {"HOME": str(self.path), "TMPDIR": str(temp)}
+        if not host_programs:
+            return _UNATTENDED | own | {"LANG": "C.UTF-8", "USER": os.environ.get("USER", "user")}
+        passed = {
+            name: value for name, value in plain_environment(root).items() if not _PLACES.fullmatch(name)
+        }
+        places = {name: str(place) for name, place in managers(self.real).items()}
+        java = {  # Java takes its home folder from the user database
+            "GRADLE_USER_HOME": str(self.path / ".gradle"),
+            "MAVEN_OPTS": f"{passed.get('MAVEN_OPTS', '')} -Duser.home={self.path}".strip(),
+        }
+        return passed | places | java | own
+
+    def _place(self, name: str | Path) -> Path:
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.path / name

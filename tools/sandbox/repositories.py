@@ -1,0 +1,134 @@
+"""Finds the git repositories of a workspace, reading no more of them than their links to one another."""
+
+import contextlib
+import os
+import re
+import stat
+import subprocess
+from pathlib import Path
+
+from tools.folders import stamp_of
+from tools.workspace import Workspace
+
+_LARGEST_SETTINGS = 20_000_000
+
+
+def read_plain(path: Path) -> bytes:
+    """The bytes of a regular file, else none: a command may have left a pipe or a device by that name."""
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_SETTINGS:
+            return path.read_bytes()
+    return b""
+
+
+def follow(file: Path, prefix: str = "") -> Path | None:
+    """The place that a one-line file such as `.git` or `commondir` names."""
+    text = os.fsdecode(read_plain(file)).rstrip("\r\n")
+    if not text or not text.startswith(prefix) or "\0" in text:
+        return None
+    return Path(os.path.realpath(file.parent / text.removeprefix(prefix)))
+
+
+def git_folder(work_tree: Path) -> Path:
+    """Where a work tree's repository is, or would be."""
+    return follow(work_tree / ".git", "gitdir: ") or Path(os.path.realpath(work_tree / ".git"))
+
+
+def common_folder(folder: Path) -> Path:
+    return follow(folder / "commondir") or folder
+
+
+def outside_repository(root: Path) -> Path | None:
+    """The repository of a workspace that is a linked work tree or a submodule. It must point back."""
+    folder = git_folder(root)
+    if folder.is_relative_to(root):
+        return None
+    if follow(folder / "gitdir") == root / ".git" and common_folder(folder) == folder.parent.parent:
+        return folder.parent.parent
+    named = re.search(rb"^\s*worktree = (.+)", read_plain(folder / "config"), re.M)
+    return folder if named and (folder / os.fsdecode(named[1])).resolve() == root else None
+
+
+def run_git(workspace: Workspace, *arguments: str | Path, **variables: str) -> bytes | None:
+    """The output of a git command that runs outside every repository, or None if it fails."""
+    if git := workspace.program("git"):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            return subprocess.check_output(
+                [git, *arguments],
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=variables,
+                timeout=10,
+            )
+    return None
+
+
+def parse_settings(listing: bytes) -> list[tuple[str, str]]:
+    """The output of `git config --list -z`."""
+    entries = (entry.partition("\n") for entry in os.fsdecode(listing).split("\0") if entry)
+    return [(key, value if separator else "true") for key, separator, value in entries]
+
+
+class Repositories:
+    def __init__(self, workspace: Workspace, blank: Path) -> None:
+        self._workspace = workspace
+        self._blank = blank
+        self._root = workspace.root
+        self.outside = outside_repository(self._root)
+        self._links: dict[Path, tuple[int, list[Path]]] = {}
+
+    def find(self) -> tuple[set[Path], set[Path]]:
+        """Every git folder that a command can change, and every `.git` that only points to one."""
+        folders: set[Path] = set()
+        pointers: set[Path] = set()
+        listings = self._workspace.folders.walk()
+        trees = [Path(place) for place, names in listings if ".git" in names.folders or ".git" in names.files]
+        seen = set(trees)
+        for tree in trees:
+            folder = git_folder(tree)
+            if folder != tree / ".git":
+                pointers.add(tree / ".git")
+            self._collect(folder, folders)
+            for nested in self._linked_trees(tree, folder):
+                if (
+                    nested not in seen
+                    and nested.is_relative_to(self._root)
+                    and os.path.lexists(nested / ".git")
+                ):
+                    seen.add(nested)
+                    trees.append(nested)
+        return folders, pointers
+
+    def is_open(self, path: Path) -> bool:
+        return path.is_relative_to(self._root) or bool(self.outside and path.is_relative_to(self.outside))
+
+    def _collect(self, folder: Path, found: set[Path]) -> None:
+        if folder in found or not self.is_open(folder) or not os.path.isdir(folder):
+            return
+        found.add(folder)
+        self._collect(common_folder(folder), found)
+        for group in ("worktrees", "modules"):
+            for place, inner, files in os.walk(f"{folder}/{group}"):
+                if "HEAD" in files:
+                    inner.clear()
+                    self._collect(Path(place).resolve(), found)
+
+    def _linked_trees(self, tree: Path, folder: Path) -> list[Path]:
+        """The submodules in the index. `git status` enters them, even in a folder that our walk skips."""
+        try:
+            status = os.stat(folder / "index")
+        except OSError:
+            return []
+        stamp = stamp_of(status)
+        if tree not in self._links or self._links[tree][0] != stamp:
+            listing = None
+            if b"\0\0\xe0\0" in read_plain(folder / "index"):  # the mode of a submodule
+                if not self._blank.exists():
+                    run_git(self._workspace, "init", "--bare", "--template=", self._blank)
+                place = {"GIT_DIR": str(self._blank), "GIT_INDEX_FILE": str(folder / "index")}
+                listing = run_git(self._workspace, "ls-files", "--stage", "-z", **place)
+            names = re.findall(rb"(?:^|\0)160000 [^\t]*\t([^\0]+)", listing or b"")
+            self._links[tree] = stamp, [Path(os.path.realpath(tree / os.fsdecode(name))) for name in names]
+        return self._links[tree][1]
