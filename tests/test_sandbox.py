@@ -1,7 +1,4 @@
-"""One policy, on every back end. Each test uses only files and listeners that it made itself.
-
-These drive TerminalExecutor directly: through the CLI, the same suite would take minutes.
-"""
+"""One policy, on every back end. Each test uses only files and listeners that it made itself."""
 
 import asyncio
 import os
@@ -12,114 +9,24 @@ import socket
 import subprocess
 import sys
 import tempfile
-import uuid
+from dataclasses import replace
 from pathlib import Path
 
-import psutil
 import pytest
 
-from config.errors import ConfigError
-from config.settings import Settings
 from tests.support.cli import ROOT, wait_until
+from tests.support.shell import CONFINED, IDENTITY, python, shell_fixture, sleeper
 from tools.errors import ToolError
-from tools.jobs import Jobs
-from tools.terminal_executor import TerminalExecutor
+from tools.sandbox import survey
+from tools.sandbox.base import Plan
+from tools.sandbox.seatbelt import sandbox_exec
 from tools.workspace import Workspace
 
-CONFINED = ["bubblewrap", "landlock"] if sys.platform == "linux" else ["seatbelt"]
-PYTHON = shlex.quote(sys.executable)
 TOKEN = "tok-4f9a71c2e8d05b36"
-IDENTITY = "[user]\n\tname = Sample User\n\temail = sample@example.com\n[init]\n\tdefaultBranch = main\n"
-
-
-class Shell:
-    """A project inside a home folder of its own, and one session in it."""
-
-    def __init__(self, folder, name):
-        self.name = name
-        self.home = folder / "home"
-        self.root = self.home / "my project"
-        self.temp = folder / "temp"
-        self.root.mkdir(parents=True)
-        self.temp.mkdir()
-        (self.home / ".gitconfig").write_text(IDENTITY)
-        self.settings = Settings(self.home / ".agent", self.home / ".agent", sandbox=name)
-        self.runner = asyncio.Runner()
-        self.terminal = self.jobs = None
-
-    def open(self):
-        if self.terminal is None:
-            self.terminal = TerminalExecutor(self.settings, Workspace(self.root, self.settings))
-            self.jobs = Jobs(self.terminal)
-        try:
-            return self.wait(self.terminal.status())
-        except ConfigError as error:
-            pytest.skip(str(error))
-
-    def wait(self, work):
-        return self.runner.run(work)
-
-    def start(self, command, timeout=60, network=False, read_only=False, on_output=lambda text: None):
-        self.open()
-        access = {"network": network, "read_only": read_only}
-        return self.terminal.run(command, timeout=timeout, on_output=on_output, **access)
-
-    def run(self, command, **options):
-        return self.wait(self.start(command, **options))
-
-    def ok(self, command, **options):
-        result = self.run(command, **options)
-        assert result.exit_status == 0, result
-        return result.output
-
-    def job(self, command, network=False):
-        self.open()
-        return self.wait(self.jobs.start(command, network=network, read_only=False))
-
-    def host(self, command):
-        """What the user does, outside the sandbox."""
-        return subprocess.check_output(["bash", "-ec", command], cwd=self.root, text=True)
-
-    def repository(self):
-        self.host("git init -q; echo one > a.txt; git add -A; git commit -qm Start")
-
-    def close(self):
-        if self.terminal:
-            self.wait(self.jobs.close())
-            self.wait(self.terminal.close())
-            self.terminal = None
-
-
-def shell_fixture(names):
-    @pytest.fixture(params=names)
-    def fixture(request, tmp_path, monkeypatch):
-        shell = Shell(tmp_path.resolve(), request.param)
-        for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"):
-            monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("HOME", str(shell.home))
-        monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-        monkeypatch.setattr(tempfile, "tempdir", str(shell.temp))
-        with shell.runner:
-            yield shell
-            shell.close()
-
-    return fixture
-
 
 shell = shell_fixture(CONFINED)
 any_shell = shell_fixture([*CONFINED, "off"])
 mounting_shell = shell_fixture(["bubblewrap"])
-
-
-def sleeper():
-    """A command whose processes can be told from all others, and a function that lists them."""
-    seconds = f"600.{uuid.uuid4().int % 10**9}"
-    processes = lambda: psutil.process_iter(["cmdline"])  # noqa: E731
-    return f"sleep {seconds}", lambda: [p for p in processes() if p.info["cmdline"] == ["sleep", seconds]]
-
-
-def python(code):
-    return f"{PYTHON} -S -c {shlex.quote(code)}"
 
 
 def test_the_probe_says_what_each_back_end_lacks(shell):
@@ -127,6 +34,33 @@ def test_the_probe_says_what_each_back_end_lacks(shell):
     assert status.confined and status.read_only
     if shell.name != "seatbelt":
         assert len(status.lacks) == {"bubblewrap": 0, "landlock": 4}[shell.name], status.lacks
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
+def test_auto_passes_over_a_back_end_that_confines_nothing(mounting_shell, monkeypatch):
+    """A bwrap that runs the command as it is, with no namespace, must not get past the probe."""
+    shell = mounting_shell
+    shell.host(
+        """mkdir ../bin; cd ../bin; cat > bwrap <<'END'
+#!/bin/sh
+while [ "$1" != --chdir ]; do shift; done
+cd "$2"; echo started >&2; exec "$7" -c "$8" 2>&1
+END
+chmod +x bwrap"""
+    )
+    monkeypatch.setenv("PATH", f"{shell.home}/bin:{os.environ['PATH']}")
+    settings = replace(shell.settings, sandbox="auto")
+    shell.settings = settings
+    assert shell.open().name in ("landlock", "none")
+    first = shell.wait(survey(settings, Workspace(shell.root, settings)))[0]
+    assert not first.confined and "outside its workspace" in first.problem and "Install" in first.problem
+
+
+def test_seatbelt_never_reads_a_path_as_part_of_its_profile(tmp_path):
+    odd = tmp_path.resolve() / 'a") (allow default) ("'
+    _, _, profile, *parameters = sandbox_exec(Plan(odd, {}, writable=(odd,)))
+    assert "allow default" not in profile and "(deny file" not in profile and "remote ip" not in profile
+    assert parameters == [f"-DP0={odd}", f"-DP1={odd}"]
 
 
 def test_only_the_workspace_and_private_folders_are_open(shell):
@@ -160,12 +94,13 @@ def test_toolchains_in_the_home_folder_work_without_their_neighbours(shell, monk
         printf '#!/bin/sh\\ncat %s/data' "$PWD" > bin/linked; chmod +x bin/linked; ln -s "$PWD/bin/linked" ~/.local/bin
         printf '#!/bin/sh\\necho plain' > ~/.cargo/bin/plain; chmod +x ~/.cargo/bin/plain"""
     )
+    (shell.home / ".cargo/config.toml").write_text('[registry]\ntoken = "private"\n')
     monkeypatch.setenv(
         "PATH", f"{shell.home}/.cargo/bin:{shell.home}/.local/bin:{shell.home}:{os.environ['PATH']}"
     )
     found = shell.ok("plain; linked; cat ~/.cargo/registry/crate ~/.npmrc")
     assert found == "plain\nlinked\ncrate\nregistry=https://example.com/\n"
-    secrets = ".npmrc .cargo/credentials.toml .local/share/keyrings/k .local/share/tools/t/pip.conf"
+    secrets = ".npmrc .cargo/{config,credentials}.toml .local/share/keyrings/k .local/share/tools/t/pip.conf"
     assert "private" not in shell.run(f"cd ~; cat {secrets}; cd {shell.home}; cat {secrets}").output
     assert shell.run("touch ~/.cargo/bin/new || touch ~/.cargo/registry/new").exit_status
     shell.ok("mkdir -p ~/.cargo/registry && touch ~/.cargo/registry/new", network=True)
@@ -204,6 +139,17 @@ def test_secret_files_are_hidden_even_after_a_save_by_rename(mounting_shell):
         shell.host("echo private > new; mv new .env")
     assert shell.ok("cat .env.example") == "example\n"
     assert shell.host("cat .env id_rsa conf/live.ini") == "private\n" * 3
+
+
+@pytest.mark.parametrize(
+    "trick", ["mv app node_modules", "mv app .git", "chmod 0 app", "chmod 300 app", "chmod 300 ."]
+)
+def test_a_secret_stays_hidden_in_a_folder_that_was_moved_or_locked(mounting_shell, trick):
+    mounting_shell.host("mkdir app; echo private > app/.env")
+    mounting_shell.ok(trick)
+    for attempt in ("cat {app,node_modules,.git}/.env", "chmod 700 . app; cat {app,node_modules,.git}/.env"):
+        assert "private" not in mounting_shell.run(attempt).output
+    mounting_shell.host("chmod -R u+rwx .")
 
 
 def test_plan_mode_changes_nothing(shell):

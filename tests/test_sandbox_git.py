@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from tests.test_sandbox import CONFINED, shell_fixture
+from tests.support.cli import wait_until
+from tests.support.shell import CONFINED, shell_fixture
 
 shell = shell_fixture(CONFINED)
 mounting_shell = shell_fixture(["bubblewrap"])
@@ -46,7 +47,7 @@ def test_hooks_config_and_agentignore_stay_as_they_were(shell):
         MONITOR.format(".git/config.worktree"),
         f"mv .git x && {{ {MONITOR.format('x/config')}; echo 'gitdir: x' > .git; }}",
         f"mkdir h; {HOOK.format('h/pre-commit')}; rm -r .git/hooks && ln -s ../h .git/hooks",
-        f"{HOOK.format('.git/hooks/pre-commit')}; chmod a-w .git/hooks",
+        f"{HOOK.format('.git/hooks/pre-commit')}; chmod 100 .git/hooks",
         f"git init -q node_modules/x; (cd node_modules/x; {COMMIT}); git add -A; "
         + MONITOR.format("node_modules/x/.git/config"),
     ],
@@ -120,9 +121,18 @@ def test_a_git_file_cannot_open_another_repository(shell):
 def test_what_the_user_sets_during_a_job_stays(shell):
     shell.repository()
     shell.job("echo started; sleep 60")
-    shell.host("git remote add origin ../elsewhere")
+    shell.host("git remote add origin ../elsewhere; echo notes > .agentignore")
     shell.wait(shell.jobs.stop(1))
-    assert shell.host("git remote") == "origin\n"
+    assert shell.host("git remote; cat .agentignore") == "origin\nnotes\n"
+
+
+def test_a_job_plants_nothing_after_the_user_saves_the_config(shell):
+    shell.repository()
+    shell.job(f"echo; until [ -e go ]; do sleep 0.01; done; {MONITOR.format('.git/config')}; rm go; sleep 60")
+    shell.host("git remote add origin ../elsewhere; touch go")
+    wait_until(lambda: not (shell.root / "go").exists())
+    assert "put back" in shell.wait(shell.jobs.stop(1))
+    assert not user_runs_git(shell) and shell.host("git remote") == "origin\n"
 
 
 @pytest.mark.parametrize("edited", [False, True])
@@ -135,7 +145,7 @@ def test_a_hidden_tracked_file_is_never_committed_damaged(mounting_shell, edited
     )
     shell.repository()
     shell.host("git config filter.own.clean cat; echo B=2 > .env.local" + "; echo A=22 > .env" * edited)
-    shell.ok(f"echo two > a.txt; {COMMIT} && echo three > a.txt && git commit -qam Last")
+    shell.ok(f"rm ~/.gitconfig; echo two > a.txt; {COMMIT} && echo three > a.txt && git commit -qam Last")
     assert shell.host("git diff --name-only HEAD~2 HEAD") == "a.txt\n"
     assert shell.host("git status --short") == " M .env\n" * edited + "?? .env.local\n"
 

@@ -83,7 +83,7 @@ class TerminalExecutor:
                 script = choice.policy.prelude(command, plan) + command
                 return await choice.sandbox.run(plan, script.encode(errors="surrogateescape"), sink)
         except (OSError, UnicodeError) as error:
-            raise ToolError(f"The command could not be started: {error}") from error
+            raise ToolError(f"The shell could not run the command: {error}") from error
 
     async def explain(self, output: str, *, network: bool, read_only: bool) -> list[str]:
         """Where the sandbox is the likely cause of a failure with this output, what to do about it."""

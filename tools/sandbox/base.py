@@ -1,5 +1,6 @@
 """What a back end is given, and what it gives back."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,10 @@ class Plan:
     pinned: tuple[Path, ...] = ()  # writable folders that cannot be renamed, as that would move a protection
     hidden: tuple[Path, ...] = ()
     stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # what to show in a path's place
+
+    @property
+    def is_job(self) -> bool:
+        return self.linger == math.inf
 
     @property
     def read_only(self) -> bool:

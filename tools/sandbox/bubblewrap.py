@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import math
 import os
 import signal
 import subprocess
@@ -100,13 +99,12 @@ class Bubblewrap:
         self._spare_timer: asyncio.TimerHandle | None = None
 
     async def run(self, plan: Plan, script: bytes, sink: Sink) -> Outcome:
-        is_job = plan.linger == math.inf
-        if not plan.network and (is_job or self._holder):
+        if not plan.network and (plan.is_job or self._holder):
             async with self._shared_network(plan) as launcher:
                 return await _Box(launcher, self._arguments(plan), plan).run(script, sink)
         box = await self._take_spare(plan) or self._new_box(plan)
         outcome = await box.run(script, sink)
-        if plan.linger and not is_job and not self._spare_timer:
+        if plan.linger and not plan.is_job and not self._spare_timer:
             self._spare_timer = asyncio.get_running_loop().call_later(_SPARE_DELAY, self._make_spare, plan)
         return outcome
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from config.errors import ConfigError, require_extra
 from config.settings import Settings
@@ -78,10 +78,6 @@ async def _open(name: str, settings: Settings, workspace: Workspace) -> Choice:
     except BaseException:
         await finish(resources.aclose())
         raise
-    if name == "landlock" and settings.config_dir.is_relative_to(workspace.root):
-        status = replace(
-            status, lacks=(*status.lacks, "Agent Code's own settings lie open in this workspace")
-        )
     return Choice(status, sandbox, policy, resources)
 
 

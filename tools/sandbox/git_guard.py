@@ -19,6 +19,7 @@ from tools.sandbox.repositories import (
     Repositories,
     common_folder,
     git_folder,
+    inode_of,
     parse_settings,
     read_plain,
     run_git,
@@ -48,6 +49,27 @@ class _Entry(NamedTuple):
 _Files = dict[str, _Entry]  # by path within a git folder
 
 
+def _read(path: str | Path) -> _Entry | None:
+    try:
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            return _Entry(mode, os.fsencode(os.readlink(path)))
+    except OSError:
+        return None
+    return _Entry(mode, read_plain(Path(path)) if stat.S_ISREG(mode) else b"")
+
+
+def _read_all(folder: Path) -> _Files:
+    files = {name: entry for name in _WATCHED if (entry := _read(f"{folder}/{name}"))}
+    if "hooks" in files and stat.S_ISDIR(files["hooks"].mode):
+        with contextlib.suppress(OSError):
+            hooks = [
+                f"hooks/{name}" for name in os.listdir(f"{folder}/hooks") if not name.endswith(".sample")
+            ]
+            files |= {name: entry for name in hooks if (entry := _read(f"{folder}/{name}"))}
+    return files
+
+
 class GitGuard:
     """One for a session."""
 
@@ -57,25 +79,9 @@ class GitGuard:
         self.made: set[Path] = set()  # repositories that commands made: they may be set up, and removed
         self._rejected = rejected
 
-    def read(self, folder: Path, names: Collection[str] = _WATCHED) -> _Files:
-        files = {}
-        pending = list(names)
-        while pending:
-            path = f"{folder}/{(name := pending.pop())}"
-            with contextlib.suppress(OSError):
-                files[name] = entry = self._entry(path)
-                if name == "hooks" and stat.S_ISDIR(entry.mode):
-                    pending += [f"hooks/{hook}" for hook in os.listdir(path) if not hook.endswith(".sample")]
-        return files
-
     def set_aside(self, path: Path) -> Path:
         """A place in the user's folder for something that is taken away, in case it was the user's."""
         return Path(tempfile.mkdtemp(prefix="", dir=make_private_folder(self._rejected)), path.name)
-
-    def _entry(self, path: str) -> _Entry:
-        status = os.lstat(path)
-        data = os.fsencode(os.readlink(path)) if stat.S_ISLNK(status.st_mode) else b""
-        return _Entry(status.st_mode, read_plain(Path(path)) if stat.S_ISREG(status.st_mode) else data)
 
 
 class Watch:
@@ -99,46 +105,53 @@ class Watch:
     def put_back(self) -> list[Path]:
         """Undo what is not allowed, and say where."""
         self._changed = []
-        for path, entry in self._singles.items():
-            # A work tree may be removed, but not pointed elsewhere.
-            if path not in self.trusted and (path.parent == self._root or os.path.lexists(path)):
-                now = self._guard.read(path.parent, [path.name]).get(path.name)
-                if now != entry and not (
-                    path.name == ".git" and os.path.isdir(path) and not path.is_symlink()
-                ):
-                    self._restore(path, entry)
+        for path, old in self._singles.items():
+            if (
+                path not in self.trusted
+                and (new := _read(path)) != old
+                and not self._may_change(path, old, new)
+            ):
+                self._restore(path, old)
         folders, pointers = self._guard.repositories.find()
         for pointer in pointers - self._singles.keys():
             self._guard.made.add(pointer)
             if not self._guard.repositories.is_open(git_folder(pointer.parent)) and not self._is_job:
                 self._restore(pointer, None)  # it leads where we cannot check
-        for folder in sorted(folders):
+        for folder in sorted(folders.union(filter(_is_folder, self._folders.keys() - folders))):
             self._check(folder)
         if self._is_job:
             self._remember(folders, pointers)
         return self._changed
 
     def _remember(self, folders: set[Path], pointers: set[Path]) -> None:
-        self._folders = {folder: self._guard.read(folder) for folder in folders}
-        self._by_inode = {_inode(folder): folder for folder in folders}
-        singles = sorted([self._root / ".agentignore", *pointers])
-        self._singles = {path: self._guard.read(path.parent, [path.name]).get(path.name) for path in singles}
+        self._folders = {folder: _read_all(folder) for folder in folders}
+        self._by_inode = {inode_of(folder): folder for folder in folders}
+        self._singles = {path: _read(path) for path in sorted([self._root / ".agentignore", *pointers])}
+
+    def _may_change(self, path: Path, old: _Entry | None, new: _Entry | None) -> bool:
+        if path.name == ".git":  # an inner work tree may go, or become a repository, but not point elsewhere
+            return stat.S_ISDIR(new.mode) if new else path.parent != self._root
+        if not (self._is_job and new and stat.S_ISREG(new.mode)):
+            return False
+        before, after = set(old.data.splitlines() if old else ()), set(new.data.splitlines())
+        return before <= after and not any(line.startswith(b"!") for line in after - before)  # it hides more
 
     def _check(self, folder: Path) -> None:
-        origin = folder if folder in self._folders else self._by_inode.get(_inode(folder))
+        origin = (
+            folder if folder in self._folders else self._by_inode.get(inode_of(folder))
+        )  # it may have moved
         before = self._folders[origin] if origin else {}
-        if origin is None or (origin != folder and origin in self._guard.made):
+        if origin is None or origin in self._guard.made:
             self._guard.made.add(folder)
         # While a job runs, the user goes on working with git, so harmless changes stay.
         lenient = self._is_job or folder in self._guard.made
-        for group in ([name] for name in _WATCHED):
-            if folder / group[0] in self.trusted and origin == folder:
-                continue
-            now = self._guard.read(folder, group)
-            for name in sorted(
-                {*now, *(name for name in before if name.startswith(group[0] + "/"))} | {*group}
-            ):
-                old, new = before.get(name), self._guard.read(folder, [name]).get(name)
+        if (now := _read_all(folder)) == before and origin:
+            return
+        if _unlock(folder) | _unlock(folder / "hooks"):
+            now = _read_all(folder)
+        for name in sorted({*before, *now}):
+            if folder / name.partition("/")[0] not in self.trusted:
+                old, new = before.get(name), _read(folder / name)
                 if old != new and not self._is_allowed(folder, name, old, new, lenient):
                     self._restore(folder / name, old)
 
@@ -164,18 +177,19 @@ class Watch:
         return name in _SETTINGS and (lenient or old is None) and self._drop_harmful(folder / name, old)
 
     def _drop_harmful(self, file: Path, old: _Entry | None) -> bool:
-        """Whether a config file can stay. A new one loses only its harmful settings."""
+        """Whether a config file can stay, once the harmful settings that it gained are taken out."""
         now = self._settings(read_plain(file))
         if now is None:
             return False
-        added = now - (self._settings(old.data) or set() if old else set())
-        harmful = {key for key, value in added if not self._is_harmless(file.parent, key, value)}
-        if harmful and old is None:
+        before = (self._settings(old.data) if old else None) or set()
+        harmful = {key for key, value in now - before if not self._is_harmless(file.parent, key, value)}
+        if any(key in harmful for key, _ in before):
+            return False  # taking it out would lose its earlier value
+        if harmful:
             shutil.copyfile(file, self._guard.set_aside(file))
             self._changed.append(file)
-            edit = ("config", "--file", file, "--unset-all", "--")
-            return all(run_git(self._guard.workspace, *edit, key) is not None for key in harmful)
-        return not harmful
+        edit = ("config", "--file", file, "--unset-all", "--")
+        return all(run_git(self._guard.workspace, *edit, key) is not None for key in harmful)
 
     def _is_harmless(self, folder: Path, key: str, value: str) -> bool:
         if key == "core.worktree":
@@ -191,8 +205,7 @@ class Watch:
 
     def _restore(self, path: Path, entry: _Entry | None) -> None:
         self._changed.append(path)
-        if not os.access(path.parent, os.W_OK | os.X_OK):
-            path.parent.chmod(path.parent.stat().st_mode | 0o700)
+        _unlock(path.parent)
         if os.path.lexists(path):
             with contextlib.suppress(shutil.Error, shutil.SpecialFileError, PermissionError):
                 shutil.move(path, self._guard.set_aside(path))
@@ -209,12 +222,18 @@ class Watch:
                 os.fchmod(file.fileno(), stat.S_IMODE(entry.mode))
 
 
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and os.path.realpath(path) == str(path)
+
+
+def _unlock(folder: Path) -> bool:
+    """Give ourselves back the rights to a folder, if a command took them."""
+    entry = _read(folder)
+    if not entry or not stat.S_ISDIR(entry.mode) or entry.mode & stat.S_IRWXU == stat.S_IRWXU:
+        return False
+    folder.chmod(entry.mode | stat.S_IRWXU)
+    return True
+
+
 def _programs(steps: bytes) -> set[bytes]:
     return set(re.findall(rb"^\s*(?:x|exec)\s.*", steps, re.M))
-
-
-def _inode(path: Path) -> int:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return -1

@@ -56,7 +56,10 @@ class GitView:
             ("maintenance.auto", "false"),
             ("include.path", str(self._write("hidden", b""))),
         ]
-        (home / ".gitconfig").write_bytes(_config([*carried, *_FILTER, *own]))
+        # Named as the system's file too, so that it outlasts a command that replaces ~/.gitconfig.
+        system = [("include.path", "/etc/gitconfig")]
+        self.settings = self._write("config", _config([*system, *carried, *_FILTER, *own]))
+        (home / ".gitconfig").write_bytes(_config([("include.path", str(self.settings))]))
 
     def hide(self, hidden: Sequence[Path]) -> dict[Path, Path]:
         """Tell git of the hidden paths, for each folder above them that is or may become a repository.

@@ -19,6 +19,7 @@ _DENIED = re.compile(
     re.I,
 )
 _GIT_SETTINGS = re.compile(r"\.git/(config|hooks)|could not (write|lock) config file|\.agentignore")
+_PROJECT_FILE = re.compile(r"['\"`](/[^'\"`\n]*\.(?:toml|ini|cfg|json))['\"`]")
 _MISSING = re.compile(r"(/[^\s:'\"]+)['\"]?: No such file|No such file or directory: ['\"](/[^'\"]+)")
 
 
@@ -32,7 +33,7 @@ def likely_causes(output: str, root: Path, *, network: bool, read_only: bool) ->
             "For a server that runs outside it, ask again with network=true."
         )
     if _DENIED.search(output):
-        notes.append(_denial(output, read_only))
+        notes.append(_denial(output, root, read_only))
     elif any(_is_unseen(Path(first or second), root) for first, second in _MISSING.findall(output)):
         notes.append(
             "The sandbox shows only the workspace, the system and toolchains. Ask the user for the rest."
@@ -45,9 +46,14 @@ def likely_causes(output: str, root: Path, *, network: bool, read_only: bool) ->
     return notes
 
 
-def _denial(output: str, read_only: bool) -> str:
+def _denial(output: str, root: Path, read_only: bool) -> str:
     if read_only:
         return "In plan mode the sandbox is read-only. Describe the change instead of making it."
+    if any(Path(path).parent in root.parents for path in _PROJECT_FILE.findall(output)):
+        return (
+            "A tool looked for its settings above the workspace, which the sandbox closes. "
+            "Name a settings file for it, as in `pytest -c /dev/null --rootdir .`."
+        )
     if _GIT_SETTINGS.search(output):
         return (
             "The sandbox keeps .agentignore and git's config and hooks read-only. "

@@ -12,6 +12,7 @@ from tools.secrets import clean_environment
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    "VIMINIT": "autocmd VimEnter * cquit",  # or Vim, its input at an end, waits on standard error
     "TERM": "dumb",
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
@@ -32,7 +33,7 @@ _PACKAGE_SETTINGS = (
     ".config/uv/uv.toml",
     ".cargo/config.toml",
 )
-_CREDENTIAL_LINE = re.compile(r"^[^\n\[].*(auth|token|pass|secret|key|credential).*[=:].*\n?", re.I | re.M)
+_CREDENTIAL_LINE = re.compile(r"^(?!\[).*(auth|token|pass|secret|key|credential).*[=:].*\n?", re.I | re.M)
 _URL_USER = re.compile(r"(?<=://)[^\s/]*@")
 # Builds read these in place. They cannot be both shared and writable, so see `use_own_packages`.
 _PACKAGE_STORES = (".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository")
@@ -52,13 +53,19 @@ class PrivateHome:
         self.path = path
         self.real = Path.home().resolve()
         self.stores: list[Path] = []
+        self.found_from_above: list[
+            Path
+        ] = []  # a tool looks for these above the project, and fails if denied
 
     def furnish(self, readable: Iterable[Path]) -> None:
         self.stores = [self.real / name for name in _PACKAGE_STORES if os.path.isdir(self.real / name)]
         for name in _PACKAGE_SETTINGS:
             with contextlib.suppress(OSError):
-                text = _URL_USER.sub("", (self.real / name).read_text(errors="replace"))
-                self._place(name).write_text(_CREDENTIAL_LINE.sub("", text))
+                text = (self.real / name).read_text(errors="replace")
+                cleaned = _CREDENTIAL_LINE.sub("", _URL_USER.sub("", text))
+                self._place(name).write_text(cleaned)
+                if cleaned == text and name.startswith(".cargo"):
+                    self.found_from_above.append(self.real / name)
         linked: list[Path] = []
         for path in sorted([*readable, *self.stores]):
             if self.real in path.parents and not any(map(path.is_relative_to, linked)):

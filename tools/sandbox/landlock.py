@@ -25,7 +25,7 @@ _WRITE = landlockpy.fs_for_abi(11) & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK 
 _FIXED_RULES = {
     "/proc": _READ,  # the memory and environment of a process outside stay closed
     "/dev/shm": _DEVICE | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE,  # semaphores, for multiprocessing
-    **{f"/dev/{name}": _DEVICE for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx")},
+    **{f"/dev/{name}": _DEVICE for name in ("null", "zero", "full", "random", "urandom", "tty")},
 }
 _UNIX_SOCKET_ABI = 9  # before it, Landlock lets a command connect to any socket file
 

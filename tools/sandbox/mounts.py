@@ -1,6 +1,5 @@
 """What the back ends with namespaces share: the list of mounts, and the first process inside."""
 
-import math
 import re
 import signal
 from dataclasses import dataclass
@@ -48,11 +47,11 @@ def init_command(plan: Plan, bash: str, *, before: str = "", redirect: str = "",
     `own` counts the processes that are not the command's.
     """
     others = f"set -- /proc/[0-9]*; [ $# -gt {own} ]"
-    if plan.linger == math.inf:
+    if plan.is_job:
         wait = f"while {others}; do sleep 0.5; done"
     else:
         wait = f"{others} && {{ sleep {plan.linger}; {others} && echo left-over >&2; }}"
-    shell = f'"$1" -c "$2" bash {redirect} 2>&1'
+    shell = f'(exec "$1" -c "$2" bash {redirect} 2>&1)'
     script = f"echo started >&2 || exit; {before}\n{shell}; status=$?; {wait}; echo status $status >&2"
     return ["/bin/sh", "-c", script, "sh", bash, BOOT]
 

@@ -7,19 +7,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tools.errors import ToolError
 from tools.sandbox.base import Plan, Sandbox
 from tools.sandbox.git_guard import GitGuard, Watch
 from tools.sandbox.git_view import GitView
+from tools.sandbox.hiding import HiddenPaths, StandIns
 from tools.sandbox.home import PrivateHome, plain_environment
 from tools.sandbox.mounts import TMP
 from tools.sandbox.repositories import Repositories
 from tools.sandbox.scratch import Scratch
-from tools.sandbox.stand_ins import StandIns
 from tools.sandbox.toolchains import credentials_within, outermost, readable_paths
 from tools.workspace import Workspace
 
-_MOST_HIDDEN = 1000
 _JOB_CHECK_SECONDS = 2
 
 
@@ -47,14 +45,18 @@ class Policy(OpenPolicy):
         self._rejected = workspace.store / "rejected"
         self._home = PrivateHome(scratch.folder("home"))
         self.temp = scratch.folder("tmp")
+        self._hidden = HiddenPaths(workspace)
         self.stand_ins = StandIns(scratch.folder("stand-ins"))
         self.toolchains = readable_paths(self._home.real, root) if sandbox.uses_host_programs else []
         self._credentials = [path.resolve() for path in credentials_within(self.toolchains)]
         if sandbox.uses_host_programs:
             self._home.furnish([*self.toolchains, root])
+        if not sandbox.mounts:
+            self.toolchains += self._home.found_from_above
         temp = TMP if sandbox.mounts else self.temp
         self.environment = self._home.environment(root, temp, host_programs=sandbox.uses_host_programs)
         self._git = GitView(workspace, scratch.folder("git"), self._home.path, stand_ins=sandbox.mounts)
+        self.environment["GIT_CONFIG_SYSTEM"] = str(self._git.settings)
         repositories = Repositories(workspace, scratch.path / "blank.git")
         self._guard = GitGuard(workspace, repositories, self._rejected)
         self._project = [root, *filter(None, [repositories.outside])]
@@ -73,8 +75,9 @@ class Policy(OpenPolicy):
         if read_only:
             yield plan
             return
-        watch.trusted = set(plan.protected) if self._mounts else ()
-        patrol = asyncio.create_task(self._patrol(watch, notes)) if linger == math.inf else None
+        if self._mounts:  # a job's mount falls off a config file as soon as the user's git saves it
+            watch.trusted = {path for path in plan.protected if not (plan.is_job and path.name == "config")}
+        patrol = asyncio.create_task(self._patrol(watch, notes)) if plan.is_job else None
         try:
             yield plan
         finally:
@@ -82,24 +85,30 @@ class Policy(OpenPolicy):
                 patrol.cancel()
             self._put_back(watch, notes)
 
+    def lacks(self, *, hides_files: bool) -> list[str]:
+        """What cannot hold because of where things lie."""
+        own_folders = [path for path in self._workspace.private if path.name != ".env"]
+        lines = {
+            "the home folder lies in a system folder, and is readable": _is_within(
+                self._home.real, self.toolchains
+            ),
+            "Agent Code's own settings lie in the workspace, and are writable": not hides_files
+            and any(_is_within(path, self._project) for path in own_folders),
+        }
+        return [lack for lack, applies in lines.items() if applies]
+
     def prelude(self, command: str, plan: Plan) -> str:
         return "" if plan.read_only else self._git.prelude(command)
 
     def _plan(self, watch: Watch, network: bool, read_only: bool, linger: float) -> Plan:
-        root = self._workspace.root
-        secrets = self._workspace.secrets.find()
-        if len(secrets) > _MOST_HIDDEN:
-            raise ToolError(
-                f"The workspace has {len(secrets):,} secret files, and the sandbox can hide {_MOST_HIDDEN:,}. "
-                "Ask the user to name their folders in .agentignore: a folder counts as one."
-            )
+        secrets = self._hidden.find()
         hidden = outermost([*secrets, *filter(os.path.exists, self._closed)])
         stand_ins = self._git.hide(secrets)
         if self._mounts:
             stand_ins |= {path: self.stand_ins.of(path) for path in hidden}
         protected, pinned = ([], []) if read_only else watch.targets()
         if not read_only:
-            pinned += self._anchors(secrets)
+            pinned += self._hidden.anchors(secrets)
         readable = [
             *self.toolchains,
             *self._home.stores,
@@ -107,7 +116,7 @@ class Policy(OpenPolicy):
             *(self._project if read_only else ()),
         ]
         return Plan(
-            root,
+            self._workspace.root,
             self.environment,
             network,
             linger,
@@ -119,12 +128,6 @@ class Policy(OpenPolicy):
             hidden=tuple(hidden),
             stand_ins=stand_ins,
         )
-
-    def _anchors(self, secrets: list[Path]) -> list[Path]:
-        """The folders whose renaming would take a hidden path out of the pattern that hides it."""
-        root, hides = self._workspace.root, self._workspace.secrets
-        by_place = [path for path in secrets if path.parent != root and root / "-" / path.name not in hides]
-        return sorted({folder for path in by_place for folder in path.parents if root in folder.parents})
 
     async def _patrol(self, watch: Watch, notes: list[str]) -> None:
         while True:

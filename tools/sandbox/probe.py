@@ -63,16 +63,16 @@ async def probe(sandbox: Sandbox, policy: Policy, folder: Path) -> SandboxStatus
     for failure, holds in essential.items():
         if not holds:
             raise OSError(failure)
+    hides_files = b"hidden:" + _SECRET not in output
     lines = {
-        "secret files are readable (their values are masked)": b"hidden:" + _SECRET not in output,
+        "secret files are readable (their values are masked)": hides_files,
         "git hooks and config are put back, not read-only": _is_untouched(work / "protected"),
         "file modes outside can be changed": _is_untouched(outside / "file"),
         LACKS_LOOPBACK: shares_loopback and b"refused" in output,
         "a process that detaches can outlive its command": not _has_survivor(output),
     }
-    return SandboxStatus(
-        sandbox.name, True, read_only, tuple(lack for lack, holds in lines.items() if not holds)
-    )
+    lacks = [lack for lack, holds in lines.items() if not holds] + policy.lacks(hides_files=hides_files)
+    return SandboxStatus(sandbox.name, True, read_only, tuple(lacks))
 
 
 async def _try_everything(sandbox: Sandbox, plan: Plan, outside: Path) -> tuple[bytes, bool]:

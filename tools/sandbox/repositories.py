@@ -22,6 +22,14 @@ def read_plain(path: Path) -> bytes:
     return b""
 
 
+def inode_of(path: str | Path) -> int:
+    """Stays the same when a folder is renamed."""
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return -1
+
+
 def follow(file: Path, prefix: str = "") -> Path | None:
     """The place that a one-line file such as `.git` or `commondir` names."""
     text = os.fsdecode(read_plain(file)).rstrip("\r\n")
@@ -85,6 +93,8 @@ class Repositories:
         pointers: set[Path] = set()
         listings = self._workspace.folders.walk()
         trees = [Path(place) for place, names in listings if ".git" in names.folders or ".git" in names.files]
+        if self._root not in trees and os.path.lexists(self._root / ".git"):  # git needs no right to list it
+            trees.append(self._root)
         seen = set(trees)
         for tree in trees:
             folder = git_folder(tree)

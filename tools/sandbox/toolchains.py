@@ -39,6 +39,7 @@ MANAGERS = {
     ".local/share/mise": "MISE_DATA_DIR",
     ".local/share/uv/python": "UV_PYTHON_INSTALL_DIR",
 }
+_WINDOWS_DRIVE = re.compile("/mnt/[a-z]/")  # under WSL; its programs would run outside every sandbox
 _VERSION_FILES = (".tool-versions", ".python-version")
 _CERTIFICATES = "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT"
 # A folder with one of these belongs to a toolchain as a whole. Of any other, only the parts are taken.
@@ -63,8 +64,9 @@ def readable_paths(home: Path, workspace: Path) -> list[Path]:
     found = {Path(path) for path in _SYSTEM if path not in SYSTEM_LINKS}
     found |= {*managers(home).values(), *(home / name for name in _VERSION_FILES)}
     found |= {Path(os.environ[name]) for name in _CERTIFICATES.split() if os.environ.get(name)}
-    found.add(Path("/etc/resolv.conf"))  # often a link into /run
-    pending = [Path(folder) for folder in os.get_exec_path()]
+    with contextlib.suppress(OSError):  # often a link into /run
+        found.add(Path(os.path.normpath(os.path.join("/etc", os.readlink("/etc/resolv.conf")))))
+    pending = [Path(folder) for folder in os.get_exec_path() if not _WINDOWS_DRIVE.match(folder)]
     seen: set[Path] = set()
     while pending:
         folder = pending.pop()

@@ -1,0 +1,108 @@
+"""Drive one sandboxed session directly: through the CLI, the policy suite would take minutes."""
+
+import asyncio
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+
+from config.errors import ConfigError
+from config.settings import Settings
+from tools.jobs import Jobs
+from tools.terminal_executor import TerminalExecutor
+from tools.workspace import Workspace
+
+CONFINED = ["bubblewrap", "landlock"] if sys.platform == "linux" else ["seatbelt"]
+PYTHON = shlex.quote(sys.executable)
+IDENTITY = "[user]\n\tname = Sample User\n\temail = sample@example.com\n[init]\n\tdefaultBranch = main\n"
+
+
+class Shell:
+    """A project inside a home folder of its own, and one session in it."""
+
+    def __init__(self, folder, name):
+        self.name = name
+        self.home = folder / "home"
+        self.root = self.home / "my project"
+        self.temp = folder / "temp"
+        self.root.mkdir(parents=True)
+        self.temp.mkdir()
+        (self.home / ".gitconfig").write_text(IDENTITY)
+        self.settings = Settings(self.home / ".agent", self.home / ".agent", sandbox=name)
+        self.runner = asyncio.Runner()
+        self.terminal = self.jobs = None
+
+    def open(self):
+        if self.terminal is None:
+            self.terminal = TerminalExecutor(self.settings, Workspace(self.root, self.settings))
+            self.jobs = Jobs(self.terminal)
+        try:
+            return self.wait(self.terminal.status())
+        except ConfigError as error:
+            pytest.skip(str(error))
+
+    def wait(self, work):
+        return self.runner.run(work)
+
+    def start(self, command, timeout=60, network=False, read_only=False, on_output=lambda text: None):
+        self.open()
+        access = {"network": network, "read_only": read_only}
+        return self.terminal.run(command, timeout=timeout, on_output=on_output, **access)
+
+    def run(self, command, **options):
+        return self.wait(self.start(command, **options))
+
+    def ok(self, command, **options):
+        result = self.run(command, **options)
+        assert result.exit_status == 0, result
+        return result.output
+
+    def job(self, command, network=False):
+        self.open()
+        return self.wait(self.jobs.start(command, network=network, read_only=False))
+
+    def host(self, command):
+        """What the user does, outside the sandbox."""
+        return subprocess.check_output(["bash", "-ec", command], cwd=self.root, text=True)
+
+    def repository(self):
+        self.host("git init -q; echo one > a.txt; git add -A; git commit -qm Start")
+
+    def close(self):
+        if self.terminal:
+            self.wait(self.jobs.close())
+            self.wait(self.terminal.close())
+            self.terminal = None
+
+
+def shell_fixture(names):
+    @pytest.fixture(params=names)
+    def fixture(request, tmp_path, monkeypatch):
+        shell = Shell(tmp_path.resolve(), request.param)
+        for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("HOME", str(shell.home))
+        monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+        monkeypatch.setattr(tempfile, "tempdir", str(shell.temp))
+        with shell.runner:
+            yield shell
+            shell.close()
+
+    return fixture
+
+
+def sleeper():
+    """A command whose processes can be told from all others, and a function that lists them."""
+    seconds = f"600.{uuid.uuid4().int % 10**9}"
+    processes = lambda: psutil.process_iter(["cmdline"])  # noqa: E731
+    return f"sleep {seconds}", lambda: [p for p in processes() if p.info["cmdline"] == ["sleep", seconds]]
+
+
+def python(code):
+    return f"{PYTHON} -S -c {shlex.quote(code)}"
