@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from config.errors import ConfigError
+
 APP_DIR = Path(__file__).resolve().parent.parent
 KEY_PAGE = "https://aistudio.google.com/apikey"
 
@@ -55,5 +57,12 @@ class Settings:
         return self.config_dir / ".env"
 
     @property
-    def lacks_key(self) -> bool:
-        return not (self.api_key or self.vertex_project or self.model.startswith("openai:"))
+    def uses_key(self) -> bool:
+        return not (self.vertex_project or self.model.startswith("openai:"))
+
+    def require_key(self) -> None:
+        if self.uses_key and not self.api_key:
+            raise ConfigError(
+                f"There is no API key. Make one at {KEY_PAGE}, then set GEMINI_API_KEY in the environment "
+                f"or in {self.key_file}. To look around without one, run with --demo."
+            )

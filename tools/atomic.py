@@ -4,30 +4,33 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 TEMPORARY_PREFIX = ".agent-code-tmp-"
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes], mode: int | None = None) -> None:
-    """An existing file keeps its owner, extended attributes and, unless one is given, its mode."""
+def write_atomically(path: Path, data: bytes, mode: int | None = None, *, durable: bool = True) -> None:
+    """An existing file keeps its owner, its extended attributes and, unless one is given, its mode."""
+    existing = path.stat() if path.is_file() and not path.is_symlink() else None
+    if existing and mode is None:
+        mode = existing.st_mode
     with replacing(path) as temporary:
-        existing = path.stat() if path.is_file() and not path.is_symlink() else None
-        private = existing is not None or mode is not None
-        with open(
-            os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666), "wb"
-        ) as file:
+        descriptor = os.open(
+            temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600
+        )
+        with open(descriptor, "wb") as file:
             if existing:
                 with contextlib.suppress(PermissionError):
-                    os.chown(temporary, existing.st_uid, existing.st_gid)
-                shutil.copystat(path, temporary)
-                os.utime(temporary)
-            file.writelines(chunks)
+                    os.fchown(descriptor, existing.st_uid, existing.st_gid)
+                    shutil.copystat(path, temporary)
+                    os.utime(temporary)
+            file.write(data)
             file.flush()
-            if mode is not None or existing:
-                os.chmod(temporary, existing.st_mode if mode is None and existing else mode or 0)
-            os.fsync(file.fileno())
+            if mode is not None:
+                os.fchmod(descriptor, mode)
+            if durable:
+                os.fsync(descriptor)
 
 
 @contextlib.contextmanager

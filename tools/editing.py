@@ -62,7 +62,8 @@ def plan_edit(raw: str, old: str, new: str, *, every: bool, mask: Callable[[str]
         shifted = _shift(new_lines, match, line_goes_on)
         replacements.append((start, end, _rebuild(raw[start:end], old_lines, new_lines, shifted, newline)))
     first = matches[0]
-    return Edit(replacements, text.count("\n", 0, first.start) + 1, len(first.indent) - len(first.outdent))
+    shift = (len(first.indent) - len(first.outdent)) * ("\n" in new.strip())
+    return Edit(replacements, text.count("\n", 0, first.start) + 1, shift)
 
 
 def plan_rewrite(raw: str, new: str) -> str:

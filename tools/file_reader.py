@@ -15,7 +15,7 @@ from tools.project_files import ProjectFiles
 from tools.seen import Sight
 from tools.text import counted, decode, describe_size, digest, is_binary, split_lines, with_newlines
 
-_MEDIA_TYPES = {"image/png", "image/jpeg", "image/webp", "application/pdf"}
+MEDIA_TYPES = {"image/png", "image/jpeg", "image/webp", "application/pdf"}
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -190,7 +190,7 @@ def _read_binary(file: Path, head: bytes, size: int) -> Reading:
 
     mime_type: str = filetype.guess_mime(head) or "unknown type"
     summary = f"{mime_type}, {describe_size(size)}"
-    if mime_type not in _MEDIA_TYPES:
+    if mime_type not in MEDIA_TYPES:
         return Reading(f"A binary file: {summary}.", summary)
     if size > limits.MEDIA_BYTES:
         raise ToolError(

@@ -131,7 +131,7 @@ class FileWriter:
             if self._workspace.resolve(path, write=True) != file or now != (old.data if old else None):
                 raise ToolError(f"{path} changed while the approval waited, so it was left. Read it again.")
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, [data])
+            write_atomically(file, data)
             for twin in twins:
                 with replacing(twin) as temporary:
                     os.link(file, temporary)

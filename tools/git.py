@@ -51,4 +51,4 @@ class Git:
             (self.directory / name).mkdir(parents=True, exist_ok=True)
         # Outranks a project's .gitattributes, which could otherwise hide a text file from search.
         (self.directory / "info/attributes").write_text("* !diff !filter !text !working-tree-encoding\n")
-        write_atomically(self.directory / "HEAD", [b"ref: refs/heads/main\n"])
+        write_atomically(self.directory / "HEAD", b"ref: refs/heads/main\n")

@@ -23,7 +23,8 @@ class Search:
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._indexes: dict[bool, tuple[list[str], list[str]]] = {}  # whole project? -> paths, too large
 
-    def search(self, pattern: str, where: str) -> str:
+    def search(self, pattern: str, where: str) -> tuple[str, str]:
+        """The matching lines, and their number in words."""
         if not pattern or "\n" in pattern:
             raise ToolError("The pattern must be one line of text. It matches within a line.")
         paths = self._select(where)
@@ -36,11 +37,11 @@ class Search:
             lines.append(
                 f"[{len(lines)} of {total:,} matches shown. Narrow the pattern, or add a folder or glob.]"
             )
-        else:
-            lines.append(f"[{counted(total, 'match')}]" if total else "No matches.")
+        elif not total:
+            lines.append("No matches.")
         if too_large:
             lines.append(f"[Too large to search, so use grep in the shell: {', '.join(too_large[:5])}]")
-        return "\n".join(lines)
+        return "\n".join(lines), counted(total, "match")
 
     def warm(self) -> None:
         """Build the index ahead of the first search."""

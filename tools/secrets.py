@@ -69,6 +69,17 @@ class Masker:
         known = {marker: marker for marker in self._markers.values()} | self._markers
         return re.sub("|".join(map(re.escape, known)), lambda match: known[match[0]], text)
 
+    def split_stream(self, text: str) -> tuple[str, str]:
+        """Masked text that can be shown now, and an end that the next chunk may complete into a secret."""
+        text = self.mask(text)
+        cut = len(text)
+        for value in self._markers:
+            start = text.find(value[0], max(len(text) - len(value), 0))
+            while 0 <= start < cut and not value.startswith(text[start:]):
+                start = text.find(value[0], start + 1)
+            cut = min(cut, start) if start >= 0 else cut
+        return text[:cut], text[cut:]
+
     def refuse_markers(self, text: str) -> None:
         """A marker written to a file would replace the value that it stands for."""
         for marker in self._markers.values():

@@ -1,5 +1,6 @@
 """The project folder, and the one gate through which every path from the model passes."""
 
+import functools
 import hashlib
 import os
 import re
@@ -48,7 +49,7 @@ class Workspace:
                 raise ToolError(".agentignore is read-only. Ask the user to change it.")
         return real
 
-    @property
+    @functools.cached_property
     def store(self) -> Path:
         """Where this project's sessions, checkpoints and allow rules are kept, for the user alone."""
         name = re.sub(r"[^\w.-]", "_", self.root.name, flags=re.A)[:40]

@@ -1,0 +1,225 @@
+"""The event stream. Front ends draw it, and the session log keeps the `Recorded` ones.
+
+Recorded events are the stored format: give a new field a default, and migrate anything else.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from tools.checkpoints.changes import Change
+from tools.file_reader import Media
+from tools.seen import Sight
+
+TurnStatus = Literal["finished", "failed", "stopped", "interrupted"]
+CommandStatus = Literal["ok", "failed", "declined", "skipped", "interrupted", "not run"]
+Effect = Literal["read", "write", "run"]
+TextKind = Literal["thought", "narration", "answer", "prose"]
+MessageKind = Literal["context", "user", "attachment", "note"]
+Level = Literal["info", "report", "warning", "error", "diff"]
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0  # thinking included
+    cost_usd: float | None = 0.0  # None once any part has no known price
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+        )
+
+
+class Event:
+    """Something that happened."""
+
+    type: ClassVar[str]  # its name in JSON
+
+    def __init_subclass__(cls) -> None:
+        cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+
+class Recorded(Event):
+    """An event that the history, undo, cost and the receipt are rebuilt from."""
+
+
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class SessionStarted(Recorded):
+    version: int
+    session: str
+    workspace: str
+
+
+@dataclass(frozen=True)
+class TurnStarted(Recorded):
+    text: str
+
+
+@dataclass(frozen=True)
+class MessageAdded(Recorded):
+    """Text for the model, other than a command's result."""
+
+    kind: MessageKind
+    text: str
+    subject: str = ""
+    sights: tuple[Sight, ...] = ()
+    media: Media | None = None
+
+
+@dataclass(frozen=True)
+class MessageWithdrawn(Recorded):
+    """The service refused the last message, which would otherwise spoil every later request."""
+
+
+@dataclass(frozen=True)
+class RequestStarted(Event):
+    model: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class RequestDelayed(Event):
+    reason: str
+    seconds: float
+    attempt: int
+    attempts: int
+
+
+@dataclass(frozen=True)
+class TextStreamed(Event):
+    kind: TextKind
+    text: str
+
+
+@dataclass(frozen=True)
+class BlockStreamed(Event):
+    """Progress through a `<code N>` block."""
+
+    characters: int
+
+
+@dataclass(frozen=True)
+class Narrated(Event):
+    """A whole narration. It has already come in pieces, unless it is loose prose."""
+
+    text: str
+    streamed: bool = True
+
+
+@dataclass(frozen=True)
+class UsageReported(Recorded):
+    model: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class ReplyReceived(Recorded):
+    text: str
+    signature: str = ""
+    commands: tuple[tuple[str, str], ...] = ()  # the name and subject of each that is owed a result
+
+
+@dataclass(frozen=True)
+class ReplyRejected(Recorded):
+    reason: str
+    text: str = ""  # what had arrived of a reply that is not kept
+
+
+@dataclass(frozen=True)
+class CommandStarted(Recorded):
+    """The command is about to be approved and run."""
+
+    name: str
+    subject: str
+    effect: Effect
+    diff: str = ""
+    labels: tuple[str, ...] = ()  # such as "network" and "unconfined"
+
+
+@dataclass(frozen=True)
+class OutputStreamed(Event):
+    text: str
+
+
+@dataclass(frozen=True)
+class CommandFinished(Recorded):
+    name: str
+    subject: str
+    status: CommandStatus
+    output: str
+    summary: str = ""
+    warning: str = ""
+    exit_status: int | None = None
+    sights: tuple[Sight, ...] = ()
+    media: Media | None = None
+
+
+@dataclass(frozen=True)
+class FilesChanged(Recorded):
+    changes: tuple[Change, ...]
+    uncovered: tuple[str, ...] = ()
+    by_agent: bool = True  # False where the author is unknown
+
+
+@dataclass(frozen=True)
+class Compacted(Recorded):
+    """All but the last `keep` messages lose their outputs, or give way to `summary`. Kept outputs are cut to `clip`."""
+
+    keep: int
+    summary: str = ""
+    clip: int = 0
+
+
+@dataclass(frozen=True)
+class TurnReversed(Recorded):
+    """An undo, or the redo of one. `changes` are what it did."""
+
+    turn: int
+    redo: bool
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class TurnFinished(Recorded):
+    status: TurnStatus
+    answer: str = ""
+    reason: str = ""  # why it did not finish, with the remedy
+    error: str | None = None  # the kind of a failure
+
+
+@dataclass(frozen=True)
+class FileLine:
+    path: str
+    kind: Literal["created", "changed", "deleted"]
+    added: int | None = None
+    removed: int | None = None
+
+
+@dataclass(frozen=True)
+class Receipt(Event):
+    """What a turn did, from the record and not from the model."""
+
+    files: tuple[FileLine, ...]
+    commands: tuple[tuple[str, str], ...]  # each shell line and how it ended
+    ran_after_change: bool
+    uncovered: tuple[str, ...]
+    unattributed: tuple[str, ...]
+    usage: Usage
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """A word from the program to the user."""
+
+    text: str
+    level: Level = "info"

@@ -1,0 +1,1 @@
+"""Record what the agent changes, and take it back."""
