@@ -6,7 +6,7 @@ from pathlib import Path
 
 from config.errors import ConfigError
 from config.loading import load_settings
-from config.settings import KEY_PAGE, Settings
+from config.settings import Settings
 from evals import report
 from evals.attempt import NotTried, run_agent
 from evals.check import project, prove_check, run_check
@@ -56,8 +56,7 @@ def try_task(task: Task, settings: Settings, timeout: int, results: Results) -> 
 
 def evaluate(tasks: list[Task], arguments: argparse.Namespace) -> int:
     settings = load_settings(vars(arguments))
-    if settings.lacks_key:
-        raise ConfigError(f"Set GEMINI_API_KEY, or put it in {settings.key_file}. Get a key at {KEY_PAGE}")
+    settings.require_key()
     results = Results(arguments.results or settings.state_dir / "evals", settings, arguments.timeout)
     if arguments.fresh:
         for task in tasks:

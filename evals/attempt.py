@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from config.errors import ConfigError
 from config.settings import APP_DIR, Settings
 
 # The settings that can change a score. Results are kept apart by them.
@@ -63,9 +64,20 @@ def run_agent(prompt: str, root: Path, settings: Settings, timeout: int, events_
             start_new_session=True,  # Ctrl-C reaches it once, through us
         )
         timed_out = _wait(process, timeout)
+    seconds = round(time.monotonic() - started, 1)
+    counts, result = _read_events(events_file)
+    if result["error"] in _NOT_TRIED:
+        raise NotTried(f"{_NOT_TRIED[result['error']]} (details in {events_file})")
     if process.returncode == _USAGE_EXIT_STATUS:
-        raise NotTried(errors_file.read_text(encoding="utf-8").strip() or f"see {events_file}")
-    return _summarise(_read_events(events_file), timed_out, time.monotonic() - started)
+        raise ConfigError(errors_file.read_text(encoding="utf-8").strip())
+    return Attempt(
+        ending="timeout" if timed_out else result["error"] or result["status"],
+        seconds=seconds,
+        requests=counts["request_started"],
+        replies=counts["reply_received"],
+        malformed=counts["reply_rejected"],
+        **result["usage"],
+    )
 
 
 def _environment(settings: Settings, home: str) -> dict[str, str]:
@@ -98,21 +110,9 @@ def _wait(process: subprocess.Popen[bytes], timeout: int) -> bool:
             process.wait()
 
 
-def _read_events(path: Path) -> list[dict[str, Any]]:
+def _read_events(path: Path) -> tuple[Counter[str], dict[str, Any]]:
+    """How many events there are of each type, and the result."""
     *whole_lines, _ = path.read_bytes().split(b"\n")
-    return [json.loads(line) for line in whole_lines]
-
-
-def _summarise(events: list[dict[str, Any]], timed_out: bool, seconds: float) -> Attempt:
+    events = [json.loads(line) for line in whole_lines]
     counts = Counter(event["type"] for event in events)
-    result = events[-1] if counts["result"] else {"status": "crashed", "error": None, "usage": {}}
-    if result["error"] in _NOT_TRIED:
-        raise NotTried(_NOT_TRIED[result["error"]])
-    return Attempt(
-        ending="timeout" if timed_out else result["error"] or result["status"],
-        seconds=round(seconds, 1),
-        requests=counts["request_started"],
-        replies=counts["reply_received"],
-        malformed=counts["reply_rejected"],
-        **result["usage"],
-    )
+    return counts, events[-1] if counts["result"] else {"status": "crashed", "error": None, "usage": {}}
