@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import docker
 from docker.errors import APIError, DockerException, ImageNotFound
 from docker.types import LogConfig, Mount
 from docker.utils.socket import STDOUT, frames_iter
 
+import docker
 from config.settings import Settings
 from tools.sandbox.base import STOP_SECONDS, Outcome, Plan, Sink
 from tools.sandbox.mounts import init_command, mounts_of, read_report
@@ -44,8 +44,9 @@ class Docker:
                 "rootless" in option for option in self._client.info().get("SecurityOptions") or ()
             )
             self._user = "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"  # either way, the user's files
-            # Commands and jobs share this container's network, which has only loopback.
-            self._holder = self._start(["/bin/sh", "-c", "read _"], network_mode="none")
+            # Commands and jobs share this container's network, which has only loopback. It ends last,
+            # since podman does not remove a container on which another still depends.
+            self._holder = self._start(["/bin/sh", "-c", "read _; sleep 3"], network_mode="none")
 
     async def run(self, plan: Plan, script: bytes, sink: Sink) -> Outcome:
         with tempfile.NamedTemporaryFile(dir=self._scripts) as file:

@@ -14,6 +14,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from tools.errors import ToolError
 from tools.folders import make_private_folder
 from tools.sandbox.repositories import (
     Repositories,
@@ -22,7 +23,6 @@ from tools.sandbox.repositories import (
     inode_of,
     parse_settings,
     read_plain,
-    run_git,
 )
 from tools.workspace import Workspace
 
@@ -90,6 +90,7 @@ class Watch:
     def __init__(self, guard: GitGuard, *, is_job: bool) -> None:
         self._guard = guard
         self._root = guard.workspace.root
+        self._git = guard.repositories.git
         self._is_job = is_job
         self.trusted: Collection[Path] = ()  # mounted read-only, so that any change is the user's own
         self._changed: list[Path] = []
@@ -162,8 +163,8 @@ class Watch:
             return lenient or name.startswith("rebase-merge/") or not os.path.exists(folder / "HEAD")
         if name == "hooks":
             return stat.S_ISDIR(new.mode)
-        if not stat.S_ISREG(new.mode):
-            return False
+        if not stat.S_ISREG(new.mode) or len(new.data) != os.path.getsize(folder / name):
+            return False  # not a file that we could read whole
         if name == _REBASE_STEPS:
             return _programs(new.data) <= _programs(old.data if old else b"")
         if name == "rebase-merge/strategy":
@@ -178,30 +179,28 @@ class Watch:
 
     def _drop_harmful(self, file: Path, old: _Entry | None) -> bool:
         """Whether a config file can stay, once the harmful settings that it gained are taken out."""
-        now = self._settings(read_plain(file))
-        if now is None:
+        try:
+            now, before = self._settings(read_plain(file)), self._settings(old.data if old else b"")
+            harmful = {key for key, value in now - before if not self._is_harmless(file.parent, key, value)}
+            if any(key in harmful for key, _ in before):
+                return False  # taking it out would lose its earlier value
+            if harmful:
+                shutil.copyfile(file, self._guard.set_aside(file))
+                self._changed.append(file)
+            for key in harmful:
+                self._git.run("config", "--file", str(file), "--unset-all", "--", key)
+        except ToolError:
             return False
-        before = (self._settings(old.data) if old else None) or set()
-        harmful = {key for key, value in now - before if not self._is_harmless(file.parent, key, value)}
-        if any(key in harmful for key, _ in before):
-            return False  # taking it out would lose its earlier value
-        if harmful:
-            shutil.copyfile(file, self._guard.set_aside(file))
-            self._changed.append(file)
-        edit = ("config", "--file", file, "--unset-all", "--")
-        return all(run_git(self._guard.workspace, *edit, key) is not None for key in harmful)
+        return True
 
     def _is_harmless(self, folder: Path, key: str, value: str) -> bool:
         if key == "core.worktree":
             return Path(os.path.realpath(folder / value)).is_relative_to(self._root)
         return bool(_HARMLESS.fullmatch(key)) and not re.match(r"[\w+.-]+::", value)  # a helper program's URL
 
-    def _settings(self, text: bytes) -> set[tuple[str, str]] | None:
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(text)
-            file.flush()
-            listing = run_git(self._guard.workspace, "config", "--file", file.name, "--list", "-z")
-        return None if listing is None else set(parse_settings(listing))
+    def _settings(self, text: bytes) -> set[tuple[str, str]]:
+        listing = self._git.run("config", "--file", "-", "--no-includes", "--list", "-z", data=text)
+        return set(parse_settings(listing))
 
     def _restore(self, path: Path, entry: _Entry | None) -> None:
         self._changed.append(path)

@@ -3,12 +3,14 @@
 import os
 import re
 import shlex
+import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tools.sandbox.repositories import common_folder, git_folder, parse_settings, read_plain, run_git
+from tools.sandbox.repositories import common_folder, git_folder, parse_settings, read_plain
 from tools.workspace import Workspace
 
+_CONFIG_PLACES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
 _CARRIED = re.compile(
     r"(user|author|committer)\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|quotepath)|pull\.(rebase|ff)"
     r"|merge\.(ff|conflictstyle)|filter\.lfs\.\w+|safe\.directory"
@@ -30,23 +32,7 @@ class GitView:
         self._stand_ins = stand_ins
         self._written: dict[Path, bytes] = {}
         self._trees: dict[Path, list[Path]] = {}
-        places = {
-            name: os.environ[name]
-            for name in ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
-            if name in os.environ
-        }
-        # With GIT_DIR, the user's conditional includes choose the identity for this project.
-        listing = run_git(
-            workspace,
-            "config",
-            "--global",
-            "--includes",
-            "--list",
-            "-z",
-            GIT_DIR=str(git_folder(self._root)),
-            **places,
-        )
-        settings = parse_settings(listing or b"")
+        settings = _user_settings(workspace)
         default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
         self._ignored = read_plain(Path(os.path.expanduser(dict(settings).get("core.excludesfile", default))))
         carried = [(key, value) for key, value in settings if _CARRIED.fullmatch(key)]
@@ -111,6 +97,21 @@ class GitView:
             path.write_bytes(data)
             self._written[path] = data
         return path
+
+
+def _user_settings(workspace: Workspace) -> list[tuple[str, str]]:
+    """The user's global settings. With GIT_DIR, their conditional includes choose this project's identity."""
+    places = {name: os.environ[name] for name in _CONFIG_PLACES if name in os.environ}
+    if (git := workspace.program("git")) is None:
+        return []
+    listing = subprocess.run(
+        [git, "config", "--global", "--includes", "--list", "-z"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd="/",
+        env=places | {"GIT_DIR": str(git_folder(workspace.root))},
+    )
+    return parse_settings(listing.stdout)
 
 
 def _literal(path: str) -> str:

@@ -52,7 +52,7 @@ def _denial(output: str, root: Path, read_only: bool) -> str:
     if any(Path(path).parent in root.parents for path in _PROJECT_FILE.findall(output)):
         return (
             "A tool looked for its settings above the workspace, which the sandbox closes. "
-            "Name a settings file for it, as in `pytest -c /dev/null --rootdir .`."
+            "Name a settings file for it, as in `pytest -c /dev/null --rootdir . --confcutdir .`."
         )
     if _GIT_SETTINGS.search(output):
         return (

@@ -57,7 +57,7 @@ class Policy(OpenPolicy):
         self.environment = self._home.environment(root, temp, host_programs=sandbox.uses_host_programs)
         self._git = GitView(workspace, scratch.folder("git"), self._home.path, stand_ins=sandbox.mounts)
         self.environment["GIT_CONFIG_SYSTEM"] = str(self._git.settings)
-        repositories = Repositories(workspace, scratch.path / "blank.git")
+        repositories = Repositories(workspace)
         self._guard = GitGuard(workspace, repositories, self._rejected)
         self._project = [root, *filter(None, [repositories.outside])]
         visible = [*self.toolchains, *self._project]

@@ -4,10 +4,11 @@ import contextlib
 import os
 import re
 import stat
-import subprocess
 from pathlib import Path
 
+from tools.errors import ToolError
 from tools.folders import stamp_of
+from tools.git import Git
 from tools.workspace import Workspace
 
 _LARGEST_SETTINGS = 20_000_000
@@ -58,21 +59,6 @@ def outside_repository(root: Path) -> Path | None:
     return folder if named and (folder / os.fsdecode(named[1])).resolve() == root else None
 
 
-def run_git(workspace: Workspace, *arguments: str | Path, **variables: str) -> bytes | None:
-    """The output of a git command that runs outside every repository, or None if it fails."""
-    if git := workspace.program("git"):
-        with contextlib.suppress(OSError, subprocess.SubprocessError):
-            return subprocess.check_output(
-                [git, *arguments],
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env=variables,
-                timeout=10,
-            )
-    return None
-
-
 def parse_settings(listing: bytes) -> list[tuple[str, str]]:
     """The output of `git config --list -z`."""
     entries = (entry.partition("\n") for entry in os.fsdecode(listing).split("\0") if entry)
@@ -80,9 +66,9 @@ def parse_settings(listing: bytes) -> list[tuple[str, str]]:
 
 
 class Repositories:
-    def __init__(self, workspace: Workspace, blank: Path) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._blank = blank
+        self.git = Git(workspace)
         self._root = workspace.root
         self.outside = outside_repository(self._root)
         self._links: dict[Path, tuple[int, list[Path]]] = {}
@@ -133,12 +119,11 @@ class Repositories:
             return []
         stamp = stamp_of(status)
         if tree not in self._links or self._links[tree][0] != stamp:
-            listing = None
+            listing = b""
             if b"\0\0\xe0\0" in read_plain(folder / "index"):  # the mode of a submodule
-                if not self._blank.exists():
-                    run_git(self._workspace, "init", "--bare", "--template=", self._blank)
-                place = {"GIT_DIR": str(self._blank), "GIT_INDEX_FILE": str(folder / "index")}
-                listing = run_git(self._workspace, "ls-files", "--stage", "-z", **place)
-            names = re.findall(rb"(?:^|\0)160000 [^\t]*\t([^\0]+)", listing or b"")
+                with contextlib.suppress(ToolError):
+                    index = {"GIT_INDEX_FILE": str(folder / "index")}
+                    listing = self.git.run("ls-files", "--stage", "-z", env=index)
+            names = re.findall(rb"(?:^|\0)160000 [^\t]*\t([^\0]+)", listing)
             self._links[tree] = stamp, [Path(os.path.realpath(tree / os.fsdecode(name))) for name in names]
         return self._links[tree][1]
