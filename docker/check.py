@@ -92,7 +92,8 @@ def compose(tmp_path_factory):
         compose("up", "--detach", "model")
         yield compose
     finally:
-        compose("--profile", "dev", "down", "--volumes", "--rmi", "all", "--timeout", "1")
+        compose("--profile", "dev", "down", "--volumes", "--timeout", "1")
+        from_env().images.remove(NAME, force=True)
 
 
 @pytest.fixture
