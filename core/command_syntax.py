@@ -140,6 +140,10 @@ def _bind(arguments: list[_Argument], signature: Signature) -> dict[Parameter, _
         if parameter in bound:
             raise ProtocolError(f"The {parameter.name} argument is given twice.")
         bound[parameter] = argument
+    if {"inline", "string"} <= {given.form for parameter, given in bound.items() if parameter.kind == "text"}:
+        raise ProtocolError(
+            "<code> around only one text could be markup or a wrapper. Use two <code N> blocks."
+        )
     for parameter in signature.parameters:
         if parameter.required and parameter not in bound:
             raise ProtocolError(f"The {parameter.name} argument is missing.")

@@ -19,7 +19,8 @@ _TOP = re.compile(
 _CLOSERS = {kind: re.compile(f"</{kind} {{0,4}}>", re.I) for kind in ("narration", "output")}
 _IN_BLOCK = re.compile(r"<(?P<slash>/?)code {1,4}(?P<number>\d{1,9}) {0,4}>", re.I)
 _IN_COMMAND = re.compile(
-    r"""(?P<inline>["']<code>)|(?P<outline></code>)|(?P<end>(?P<bracket>\]\s{0,24})?</command {0,4}>)""", re.I
+    r"""(?P<inline>, {0,4}["']<code>(?=[^"']))|</code>|(?P<end>(?P<bracket>\]\s{0,24})?</command {0,4}>)""",
+    re.I,
 )
 _IN_BARE = re.compile(r"(?:\) {0,4}|[a-z] {0,4})\](?= {0,8}(?:\r?\n|<[a-z]{4}|\[CMD:))", re.I)
 _TOKEN_STARTS = {"prose": "<[", "narration": "<", "output": "<", "block": "<"}

@@ -101,7 +101,7 @@ class FileWriter:
                 raise ToolError(
                     f"The folder holds {held}, so it cannot be deleted. Delete files in it by name."
                 )
-        return {self._workspace.relative(path): path.lstat().st_ctime_ns for path in found}
+        return {self._workspace.relative(path): path.lstat().st_mtime_ns for path in found}
 
     def _open(self, path: str) -> tuple[Path, TextFile]:
         file = self._reader.regular_file(path, write=True)

@@ -6,6 +6,7 @@ import textwrap
 from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.markdown import Markdown
+from rich.segment import SegmentLines
 from rich.syntax import Syntax
 
 _LARGEST_RENDERED = 50_000
@@ -38,7 +39,11 @@ def print_answer(console: Console, text: str) -> None:
         if language is None:
             markdown = Markdown("", hyperlinks=False)
             markdown.parsed = _PARSER.parse(piece)
-            console.print(markdown)
+            rows = console.render_lines(markdown, pad=False)
+            filled = [
+                index for index, row in enumerate(rows) if any(segment.text.strip() for segment in row)
+            ] or [0]
+            console.print(SegmentLines(rows[filled[0] : filled[-1] + 1], new_lines=True))
         else:
             code = Syntax("", language or "text", theme="ansi_light").highlight(piece)
             code.rstrip()

@@ -93,7 +93,9 @@ class RichDisplay(Display):
                 activity.clear()
                 self._close_panel(event)
             case events.TurnFinished(_, answer):
-                activity.clear()
+                if self._live:
+                    self._live.stop()
+                    self._live = None
                 if answer and answer != self._narration:
                     self._print_answer(safe(answer))
             case events.Receipt():
@@ -111,9 +113,11 @@ class RichDisplay(Display):
         if self._unshown_diff:
             self._print_whole(self._unshown_diff, is_diff=True)
             self._unshown_diff = ""
-        self.console.print(
-            Text.assemble("  ", (safe(text), "bold yellow"), "\n  " * bool(choices), safe(choices))
-        )
+        body = Text.assemble((safe(text), "bold yellow"), "\n", safe(choices))
+        if self._border:
+            self._print_part(_panel(body, Text(), self._border, _LOWER_HALF), slice(0, -1))
+        else:
+            self.console.print(body)
 
     def unfold(self) -> bool:
         for title, text, is_diff in self._folded:
@@ -124,7 +128,8 @@ class RichDisplay(Display):
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(_REFRESH_SECONDS)
-            self.refresh()
+            if self.typing.answer is None:
+                self.refresh()
 
     def _print_narration(self, text: str) -> None:
         if len(text) > _LARGEST_PANEL:
@@ -153,7 +158,7 @@ class RichDisplay(Display):
         self._print_part(_panel(Text("\n").join(body), title, self._border), slice(0, -1 if body else 1))
 
     def _close_panel(self, event: events.CommandFinished) -> None:
-        self._unshown_diff = ""
+        border, self._border, self._unshown_diff = self._border, "", ""
         body = []
         if output := words.shown_output(event, self._verbose):
             body.append(self._fold_output(words.title(event), output))
@@ -163,9 +168,9 @@ class RichDisplay(Display):
             body.append(Text(safe(event.warning), "yellow"))
         outcome = Text(words.outcome(event), f"not dim {_STATUSES.get(event.status, 'yellow')}")
         if body:
-            self.console.print(_panel(Text("\n").join(body), outcome, self._border, _LOWER_HALF))
+            self.console.print(_panel(Text("\n").join(body), outcome, border, _LOWER_HALF))
         else:
-            closing = Panel("", subtitle=outcome, subtitle_align="left", border_style=self._border)
+            closing = Panel("", subtitle=outcome, subtitle_align="left", border_style=border)
             self._print_part(closing, slice(-1, None))
 
     def _fold_diff(self, event: events.CommandStarted) -> Text:

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from core import events
+from core.receipt import changed_files
 from ui.front_end import Display
 
 _INTERNAL = {"sights", "media", "signature"}
@@ -23,7 +24,9 @@ class JsonDisplay(Display):
         if isinstance(event, events.FilesChanged | events.TurnReversed):
             fields["changes"] = [change.path for change in event.changes if not change.in_git]
         self._write({"type": event.type, **fields})
-        if isinstance(event, events.TurnFinished):
+        if isinstance(event, events.TurnReversed):
+            self._result["files_changed"] = [change.path for change in changed_files(event.changes)]
+        elif isinstance(event, events.TurnFinished):
             self._result |= fields
         elif isinstance(event, events.Receipt):
             self._result |= {"files_changed": [file.path for file in event.files], "usage": event.usage}
