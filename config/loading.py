@@ -56,6 +56,8 @@ def load_settings(flags: Mapping[str, object]) -> Settings:
 def convert(name: str, text: str, origin: str) -> Any:
     """The typed value of one setting, or an error that says where the bad one stands."""
     kind = _TYPES[name]
+    if "\ufffd" in text:
+        raise ConfigError(f"{origin} holds a character that cannot be read. Save the file as UTF-8.")
     if kind is bool:
         if text.lower() not in _BOOLEANS:
             raise ConfigError(f"{origin} must be true or false, not '{text}'.")
@@ -79,13 +81,19 @@ def convert(name: str, text: str, origin: str) -> Any:
     return text
 
 
-def read_env_file(path: Path) -> dict[str, str]:
+def read_env_file(path: Path, *, strict: bool = True) -> dict[str, str]:
     """The values of a .env file. They are never exported."""
     if not path.is_file():
         return {}
     from dotenv.parser import parse_stream
 
-    return {b.key: b.value for b in parse_stream(io.StringIO(read_settings_text(path))) if b.key and b.value}
+    bindings = list(parse_stream(io.StringIO(read_settings_text(path))))
+    for binding in bindings:
+        if binding.error and strict:
+            raise ConfigError(
+                f"{path}, line {binding.original.line}: write NAME=value, with any quotes closed."
+            )
+    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
 
 
 def read_settings_text(path: Path) -> str:

@@ -47,14 +47,15 @@ to it. A block is raw: no escaping, entities or Markdown fences. Use every block
 - Paths are relative to the project root.
 - Finish once you have seen the results that prove your work, with a brief Markdown answer in <output>.
 
-# Example (from another project)
+# Example (from another project; each of your replies ends at its last command)
 User: The cart total is wrong. Fix it and start a change log.
 You:
 {example[0]}
-(The results show the code and one failing test.)
+<result command="READ_FILE cart.py" status="ok">def total(items): return sum(i.price for i in items)</result>
+<result command="TERMINAL_COMMAND" status="failed">test_total: 5 != 10</result>
 You:
 {example[1]}
-(The results show that 4 tests pass.)
+<result command="TERMINAL_COMMAND" status="ok">Ran 4 tests: OK</result>
 You:
 {example[2]}"""
 

@@ -21,7 +21,7 @@ _MOST_SKILLS = 50
 
 def project_context(tools: Toolbox, mcp_servers: Iterable[str]) -> MessageAdded:
     system = os.uname()
-    lines = [f"Platform: {system.sysname} {system.machine}. Folder: {tools.workspace.root.name}"]
+    lines = [f"Platform: {system.sysname} {system.machine}"]
     if servers := ", ".join(mcp_servers):
         lines.append(f"MCP servers: {servers}")
     try:

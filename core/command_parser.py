@@ -145,6 +145,8 @@ def _check(segment: Segment, prose: str) -> None:
             f"the block <{tag}> holds its own opening tag. End it with exactly </{tag}>, before the command. "
             "If the file's text itself holds that tag, pick another number."
         )
+    elif segment.in_inline_text and not segment.closed:
+        problem = "the <code> in an argument is never closed. End its text with </code>, then the quote."
     elif kind == "bare" and prose:
         problem = f"a bare [CMD:...] amid prose does not run. {FORMAT_REMINDER}"
     elif kind == "prose" and _IMITATION.search(segment.text):

@@ -10,7 +10,10 @@ from core.signatures import Command, Parameter, ProtocolError, Signature, Value
 
 _OPENING = re.compile(r"\s*\[\s*CMD\s*:\s*(\w+)\s*", re.I)
 _STRING = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'"
-_INLINE = r"""(?P<quote>["']?)<code>(?P<inline>.*?)</code>(?P=quote)(?=\s*[,)])"""
+_INLINE = (
+    r"""(?P<quote>["']?)<code(?P<number>(?: \d+)?)>(?P<inline>(?:(?!<code \d).)*?)"""
+    r"</code(?P=number)>(?P=quote)(?=\s*[,)])"
+)
 _KEYWORD = re.compile(r"\s*(?:(\w+)\s*=\s*)?")
 _VALUE = re.compile(rf"{_INLINE}|(?P<string>{_STRING})|(?P<word><code\s+\d+\s*>|[\w.+-]+)", re.S)
 _SEPARATOR = re.compile(r"\s*(?:,\s*)?(?P<end>\)\s*\])|\s*,")
@@ -24,7 +27,7 @@ Blocks = Callable[[int], str]
 class _Argument:
     keyword: str | None
     form: Literal["inline", "string", "word"]
-    text: str  # a string still has its quotes
+    text: str  # a string still has its quotes, and inline text its tags
 
 
 def read_commands(source: str, signatures: Mapping[str, Signature], blocks: Blocks) -> Iterator[Command]:
@@ -81,7 +84,7 @@ def _keyword(source: str, position: int) -> re.Match[str]:
 
 def _argument(keyword: str | None, value: re.Match[str]) -> _Argument:
     if value["inline"] is not None:
-        return _Argument(keyword, "inline", value["inline"])
+        return _Argument(keyword, "inline", value[0].strip("\"'"))
     return _Argument(keyword, "string" if value["string"] else "word", value[0])
 
 
@@ -153,10 +156,8 @@ def _bind(arguments: list[_Argument], signature: Signature) -> dict[Parameter, _
 def _value(parameter: Parameter, argument: _Argument, blocks: Blocks) -> Value:
     name, kind = parameter.name, parameter.kind
     if argument.form == "inline" and kind in ("text", "shell"):
-        return drop_first_newline(argument.text)
-    text = {"inline": f"<code>{argument.text}</code>", "string": argument.text[1:-1], "word": argument.text}[
-        argument.form
-    ]
+        return drop_first_newline(argument.text.partition(">")[2].rpartition("</")[0])
+    text = argument.text[1:-1] if argument.form == "string" else argument.text
     if kind == "flag":
         if text.lower() not in ("true", "false"):
             raise ProtocolError(f"{name} must be true or false.")
@@ -170,6 +171,11 @@ def _value(parameter: Parameter, argument: _Argument, blocks: Blocks) -> Value:
         return block if kind == "text" else block.rstrip("\r\n")
     if argument.form == "word":
         raise ProtocolError(f"The {name} argument needs double quotes.")
+    if kind in ("text", "shell") and re.search(r"</?code \d+>", text):
+        raise ProtocolError(
+            'An argument is either "<code N>" alone or text with no block tag. Put all of the text in one block, '
+            "before the command."
+        )
     escape = re.compile(r"""\\([\\"'])""" if argument.text.startswith("'") else r'\\([\\"])')
     if kind == "text" and "\\" in escape.sub("", text):
         raise ProtocolError(

@@ -8,7 +8,7 @@ from config import limits
 from config.settings import KEY_PAGE, Settings
 from core.model import ModelError
 
-_MODELS = "gemini-helium, gemini-4-hydrogen or gemini-3.8-flash"
+_MODELS = ("gemini-helium", "gemini-4-hydrogen", "gemini-3.8-flash")
 
 
 def explain(code: int | None, body: Any, settings: Settings) -> ModelError:
@@ -23,7 +23,8 @@ def explain(code: int | None, body: Any, settings: Settings) -> ModelError:
     if code == 403:
         return ModelError("key", f"Gemini denied access: {said}")
     if code == 404:
-        return ModelError("model", f"The model {settings.model} was not found. Try --model {_MODELS}.")
+        others = " or ".join(model for model in _MODELS if model != settings.model)
+        return ModelError("model", f"The model {settings.model} was not found. Try --model {others}.")
     if code == 402:
         return ModelError("quota", f"The prepaid credit is spent. Add credit in AI Studio. ({said})")
     if code == 429:

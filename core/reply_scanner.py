@@ -35,6 +35,7 @@ class Segment:
     size: int = 0
     closed: bool = False
     holds_own_tag: bool = False
+    in_inline_text: bool = False
 
     @property
     def text(self) -> str:
@@ -48,7 +49,6 @@ class Scanner:
         self.cut = False  # at a result that the model invented
         self._held = ""
         self._line = 1
-        self._in_inline_text = False
         self._quotes = 0
         self._added: list[tuple[Segment, str | None]] = []
 
@@ -92,7 +92,7 @@ class Scanner:
                 segment.holds_own_tag |= is_own
                 self._add(match[0])
         elif segment.kind == "command":
-            self._on_command_token(match)
+            self._on_command_token(segment, match)
         elif segment.kind == "bare":
             self._add(match[0])
             if match[0].startswith(")") or not self._quotes:
@@ -109,7 +109,7 @@ class Scanner:
         self.segments.append(
             Segment("stray" if match["stray"] else kind, self._line, int(match["block"] or 0))
         )
-        self._in_inline_text, self._quotes = False, 0
+        self._quotes = 0
         if match["bare"] or match["stray"]:
             self._add(match[0])
         else:
@@ -117,14 +117,14 @@ class Scanner:
         if match["stray"]:
             self._close("")
 
-    def _on_command_token(self, match: re.Match[str]) -> None:
+    def _on_command_token(self, segment: Segment, match: re.Match[str]) -> None:
         """A closing tag within an argument, inline text or an open string, is part of that argument."""
-        if match["end"] and not self._in_inline_text and (match["bracket"] or self._quotes % 2 == 0):
+        if match["end"] and not segment.in_inline_text and (match["bracket"] or self._quotes % 2 == 0):
             self._add(match["bracket"] or "")
             self._close(match[0][len(match["bracket"] or "") :])
             return
         if not match["end"]:
-            self._in_inline_text = bool(match["inline"])
+            segment.in_inline_text = bool(match["inline"])
         self._add(match[0])
 
     def _add(self, text: str) -> None:

@@ -72,10 +72,14 @@ class Requester:
             await allow()
             session.emit(events.RequestStarted(self.settings.model, session.conversation.tokens))
             try:
-                return await self._stream(session, system, history, commands)
+                return await self._stream(session, system, history, commands, is_retry=attempt > 1)
             except ModelError as error:
-                if attempt >= error.attempts:
+                if error.attempts == 1:
                     raise
+                if attempt >= error.attempts:
+                    raise ModelError(
+                        error.kind, f"{error} Tried {attempt} times. Go on later with --continue."
+                    ) from error
                 seconds = min(0.5 * 3 ** (attempt - 1), 30) if error.delay is None else error.delay
                 session.emit(events.RequestDelayed(str(error), seconds, attempt + 1, error.attempts))
                 await asyncio.sleep(seconds)
@@ -87,6 +91,7 @@ class Requester:
         system: str,
         history: Sequence[Message],
         commands: Mapping[str, Signature] | None,
+        is_retry: bool,
     ) -> Reply:
         parser, texts, size = CommandParser(commands), [], 0
         signature, finish, model, usage = "", "", self.settings.model, None
@@ -109,9 +114,13 @@ class Requester:
         finally:
             if usage:
                 session.emit(events.UsageReported(model, prices.priced(usage, model, self.settings)))
+        parsed = parser.finish() if commands else ParsedReply("".join(texts))
         if not finish:
-            raise broken_stream("it ended with no finish reason" if size else "it was empty or malformed")
-        return Reply(parser.finish() if commands else ParsedReply("".join(texts)), signature, finish)
+            # A second answer that ends this way is taken as it is. Commands never are.
+            if not (is_retry and parsed.finishes and not parsed.commands):
+                raise broken_stream("it ended with no finish reason" if size else "it was empty or malformed")
+            session.notify("The service did not mark this answer as complete.", "warning")
+        return Reply(parsed, signature, finish or "stop")
 
     def _show(self, session: Session, chunk: Chunk, parser: CommandParser) -> None:
         items: list[Item] = [events.TextStreamed("thought", chunk.thought)] if chunk.thought else []

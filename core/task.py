@@ -105,7 +105,8 @@ class Task:
         self._faults += 1
         if self._faults >= limits.FAULTY_REPLIES:
             message = (
-                f"The model sent {self._faults} faulty replies in a row. Try again, or with another --model."
+                f"The model sent {self._faults} faulty replies in a row. Try again, or with another --model. "
+                f"It was last told: {rejection.reason}"
             )
             raise ModelError("protocol", message)
 

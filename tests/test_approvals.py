@@ -131,6 +131,15 @@ def test_a_workspaces_env_has_no_effect_and_its_token_goes_nowhere(cli):
         assert TOKEN not in place and KEY not in place
 
 
+def test_a_private_key_is_masked_where_the_shell_can_read_it(cli):
+    line = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ"
+    cli.files(
+        {"id_ed25519": f"-----BEGIN OPENSSH PRIVATE KEY-----\n{line}\n-----END OPENSSH PRIVATE KEY-----\n"}
+    )
+    (result,) = cli.results(run("cat id_ed25519"), options=("--yes", "--sandbox", "off"))
+    assert "[masked:PRIVATE_KEY]" in result and line not in result
+
+
 def test_secret_files_are_hidden_from_file_commands(cli):
     hidden = [".env.local", "sub/.env", "id_rsa", "tls/key.pem", "data/customers.csv"]
     cli.files(dict.fromkeys(hidden, "-----BEGIN PRIVATE KEY----- marker") | {".agentignore": "data/\n"})

@@ -81,6 +81,7 @@ def test_edges(source, old, new, expected):
         ("a\nb\na\r\nb\r\n", "a\nb", "c", "more than once"),
         ("  a\nb\n  a\n  b\n", "a\nb", "c", "more than once"),
         ("a\n  b\n", "  a\n  b\n", "c", "not in the file"),
+        ("a\n        a\n", "    a\n", "    b\n", "more than once"),
         ("a\n", "    a\n", "  b\n", "cannot move left"),
         ("a", "", "b", "empty"),
     ],

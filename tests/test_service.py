@@ -84,6 +84,11 @@ def test_broken_streams_are_retried(cli):
         assert "Answer" in cli.task(broken, "Answer").stdout
 
 
+def test_an_answer_with_no_finish_reason_is_retried_and_then_taken(cli):
+    output = cli.task(Reply("Half", finish=None), Reply("Whole", finish=None)).stdout
+    assert "Whole" in output and "Half" not in output and "did not mark" in output
+
+
 def test_a_rejected_message_does_not_spoil_the_session(cli):
     cli.server.script(invalid("Request contains an invalid argument."), "Fine")
     assert "Fine" in cli(input="poison\nhello\n", status=1).stdout

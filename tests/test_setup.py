@@ -36,6 +36,12 @@ def test_env_and_toml_files_as_people_save_them(cli, encoding):
     assert "gemini-4-neon" in cli.server.requests[0].path
 
 
+def test_a_broken_env_line_is_named_and_not_shown(cli):
+    (cli.state / ".env").write_text('A=1\nGEMINI_API_KEY="never-closed\n')
+    message = cli("Hi", status=2).stderr
+    assert "line 2" in message and "never-closed" not in message
+
+
 def test_flags_beat_the_environment_which_beats_files(cli):
     (cli.state / "config.toml").write_text('model = "a"\nmode = "plan"\n')
     (cli.state / ".env").write_text("AGENT_CODE_MODEL=b")

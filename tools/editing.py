@@ -97,9 +97,13 @@ def _find(text: str, old: str, every: bool) -> list[Match]:
     limit = None if every else _SHOWN_MATCHES + 1
     step = len(old) if every else 1  # overlapping places make a single edit ambiguous
     exact = [_exact(text, old, start) for start in itertools.islice(_places(text, old, step), limit)]
-    if exact and (every or len(exact) > 1 or "\n" not in old.strip() or _starts_line(text, exact[0].start)):
+    if every and exact:
         return exact
-    # Text that starts within a line proves nothing about indentation, so shifted places are its rivals.
+    if len(exact) > 1 or (
+        exact and (_is_whole_lines(text, exact[0]) or old == old.strip().partition("\n")[0])
+    ):
+        return exact
+    # Text that starts or ends within a line proves nothing about indentation, so shifted places are its rivals.
     loose = list(itertools.islice(_by_lines(text, old, every), limit))
     rivals = [match for match in loose if not any(match.start < e.end and e.start < match.end for e in exact)]
     return sorted(exact + rivals, key=lambda match: match.start)
@@ -114,6 +118,11 @@ def _places(text: str, part: str, step: int) -> Iterator[int]:
 
 def _starts_line(text: str, offset: int) -> bool:
     return offset == 0 or text[offset - 1] == "\n"
+
+
+def _is_whole_lines(text: str, match: Match) -> bool:
+    ends_line = _starts_line(text, match.end) or text[match.end : match.end + 1] in ("", "\n")
+    return not match.indent and _starts_line(text, match.start) and ends_line
 
 
 def _exact(text: str, old: str, start: int) -> Match:

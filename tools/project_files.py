@@ -57,12 +57,14 @@ class ProjectFiles:
         found = paths[slice(*span(paths, relative + "/"))]
         if found or ".git" in path.relative_to(self.workspace.root).parts:
             return found
-        names = (Path(folder, name) for folder, _, files in os.walk(path) for name in files)
-        return sorted(
-            self.workspace.relative(name)
-            for name in names
-            if ".git" not in name.parts[len(path.parts) :] and name not in self.workspace.secrets
-        )
+        secrets, start = self.workspace.secrets, len(os.path.join(self.workspace.root, ""))
+        for folder, inner, names in os.walk(path):
+            inner[:] = [name for name in inner if name != ".git" and Path(folder, name) not in secrets]
+            visible = (
+                name for name in names if not (secrets.could_hide(name) and Path(folder, name) in secrets)
+            )
+            found += [f"{folder[start:]}/{name}" for name in visible]
+        return sorted(found)
 
     def missing(self, path: str) -> ToolError:
         """The error for a wrong path, with the names nearest to it."""

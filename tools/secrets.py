@@ -25,8 +25,11 @@ _CREDENTIAL_NAME = re.compile(
     r"|(^|[_.-])(PASS|PASSPHRASE|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|DSN|PAT)($|[_.-])|[_.-]PWD$",
     re.I,
 )
+# AUTH_URL and TOKEN_TYPE hold ordinary words, and masking those would garble the code that uses them.
+_ABOUT_A_CREDENTIAL = re.compile(r"_(UR[LI]|HOST|DOMAIN|PROVIDER|METHOD|TYPE|NAME|PATH|FILE|DIR|SOCK)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 _SHORTEST_SECRET = 8
+_MOST_KEYS = 20  # each adds dozens of lines to look for in all text
 
 
 def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
@@ -48,7 +51,7 @@ class Masker:
         markers = dict(self._markers)
         for name, value in variables.items():
             marker = f"[masked:{name}]"
-            if _CREDENTIAL_NAME.search(name):
+            if _CREDENTIAL_NAME.search(name) and not _ABOUT_A_CREDENTIAL.search(name):
                 # Line by line too, since search results and numbered reads take a value apart.
                 for piece in (value, *value.splitlines(), value.removeprefix("Bearer ")):
                     if len(piece) >= _SHORTEST_SECRET and not piece.startswith("-----"):
@@ -102,6 +105,7 @@ class SecretFiles:
         self._stamps: dict[Path, int | None] = {}
         self._candidates: dict[str, tuple[Listing, list[Path]]] = {}
         self._link_targets: list[Path] = []
+        self._keys_learned = 0
 
     def __contains__(self, path: Path) -> bool:
         """Whether an absolute path in the workspace is hidden. It need not exist."""
@@ -109,6 +113,10 @@ class SecretFiles:
         if any(path.is_relative_to(hidden) for hidden in (*self._private, *self._link_targets)):
             return True
         return self._ignored(str(path), self._patterns is not None and path.is_dir()) or _is_secret(path)
+
+    def could_hide(self, name: str) -> bool:
+        """A quick test of a file's name, for where `find` does not look."""
+        return self._patterns is not None or bool(_CANDIDATE.fullmatch(name))
 
     def find(self) -> list[Path]:
         """Every hidden file and folder that exists now, with links resolved. The masker learns their values."""
@@ -119,9 +127,11 @@ class SecretFiles:
             for path in self._candidates_in(folder, listing):
                 if not (self._ignored(str(path), path.is_dir()) or _is_secret(path)):
                     continue
-                if _ENV_FILE.fullmatch(path.name) and self._changed(path):
-                    with contextlib.suppress(ConfigError):  # unreadable to us is unreadable to the shell
-                        self._masker.learn(read_env_file(path))
+                if self._changed(path):
+                    with contextlib.suppress(
+                        ConfigError, OSError
+                    ):  # unreadable to us is unreadable to the shell
+                        self._learn(path)
                 target = Path(os.path.realpath(path))
                 if target.exists() and target.is_relative_to(self._root) and target != self._root:
                     found.add(target)
@@ -129,6 +139,19 @@ class SecretFiles:
                         targets.append(target)
         self._link_targets = targets
         return sorted(path for path in found if found.isdisjoint(path.parents))
+
+    def _learn(self, path: Path) -> None:
+        if _ENV_FILE.fullmatch(path.name):
+            self._masker.learn(read_env_file(path, strict=False))
+        elif (
+            self._keys_learned < _MOST_KEYS
+            and _is_secret(path)
+            and path.is_file()
+            and path.stat().st_size < 20_000
+        ):
+            self._keys_learned += 1
+            lines = re.findall(r"^[\w+/=-]{32,}(?=\r?$)", read_settings_text(path), re.M | re.A)
+            self._masker.learn({"PRIVATE_KEY": "\n".join(lines)})
 
     def _candidates_in(self, folder: str, listing: Listing) -> list[Path]:
         known = self._candidates.get(folder)

@@ -27,7 +27,7 @@ _LARGEST_PANEL = 50_000  # characters; wrapping more than this is slow, and a te
 # The terminal's own colours and no backgrounds, which suits light and dark alike.
 _THEME = Theme({"markdown.code": "cyan", "markdown.item.bullet": "bold", "markdown.item.number": "bold"})
 _LEVELS = {"info": "dim", "report": "", "warning": "yellow", "error": "red"}
-_EFFECTS = {"read": "dim", "write": "magenta", "run": "cyan"}
+_EFFECTS = {"read": "dim", "write": "cyan", "run": "cyan"}
 _STATUSES = {"ok": "green", "failed": "red"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _ACTIVITIES = {"thought": "Thinking", "narration": "Replying", "answer": "Answering", "prose": "Replying"}

@@ -85,6 +85,8 @@ class Interpreter:
         """In a session with no turn yet, undo and its kin mean the latest session that has something for them."""
         if not self.agent.session.turns.all:
             self.agent.open_latest(wanted)
+            if self.agent.session.turns.all:
+                self.agent.session.notify(f"Reopened session {self.agent.session.id}.")
 
     async def _run_command(self, name: str, argument: str) -> TurnFinished | None:
         if name in _BUILT_IN:

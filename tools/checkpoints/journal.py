@@ -8,11 +8,14 @@ import contextlib
 import json
 import os
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
 from tools.checkpoints.scan import Folder, Tree
 from tools.folders import make_private_folder
+
+_CRASH_SECONDS = 30 * 24 * 3600  # how long the snapshot of a crashed session waits for its recovery
 
 
 class Journal:
@@ -42,7 +45,12 @@ class Journal:
     def retire(self) -> None:
         """Leave the snapshot for whichever session comes next."""
         with contextlib.suppress(OSError):
-            self.path.replace(self.path.with_stem("latest")) if self._written else self.path.unlink()
+            if self._written:
+                self.path.replace(self.path.with_stem("latest"))
+            self.path.unlink(missing_ok=True)
+            for other in self.path.parent.iterdir():
+                if time.time() - other.stat().st_mtime > _CRASH_SECONDS:
+                    other.unlink()
 
     def latest(self) -> Tree:
         return read_journal(self.path.with_stem("latest"))[0]

@@ -3,7 +3,6 @@
 import fcntl
 import re
 import shutil
-import time
 from collections.abc import Iterable
 
 from config import limits
@@ -11,8 +10,6 @@ from tools.checkpoints.changes import OPAQUE
 from tools.checkpoints.journal import read_journal
 from tools.checkpoints.scan import contents_of
 from tools.checkpoints.store import Store
-
-_CRASH_SECONDS = 30 * 24 * 3600  # how long the snapshot of a crashed session waits for its recovery
 
 
 def prune(store: Store, turns: Iterable[set[str]], limit: int = limits.CHECKPOINT_STORE_BYTES) -> None:
@@ -41,10 +38,7 @@ def _choose(store: Store, turns: Iterable[set[str]], room: int) -> set[str]:
     sizes = store.sizes()
     keep: set[str] = set()
     for snapshot in store.folder.glob("snapshots/*.jsonl"):
-        if time.time() - snapshot.stat().st_mtime > _CRASH_SECONDS:
-            snapshot.unlink()
-        else:
-            keep |= contents_of(read_journal(snapshot)[0])
+        keep |= contents_of(read_journal(snapshot)[0])
     for number, contents in enumerate(turns):
         room -= sum(sizes.get(content, 0) for content in contents - keep)
         if room < 0 and number:

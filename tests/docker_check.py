@@ -1,6 +1,6 @@
 """Builds the image, then runs real tasks through compose and through `--sandbox docker`.
 
-    python docker/check.py
+    python tests/docker_check.py
 
 It needs an engine, compose and the project's development packages, but no key: the model is the tests'
 scripted server. It works on a temporary copy of the project and removes what it made.

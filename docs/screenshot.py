@@ -1,0 +1,29 @@
+"""Draw docs/session.svg from the real display, by playing --demo: `python -m docs.screenshot`."""
+
+import asyncio
+import io
+import re
+from pathlib import Path
+
+from rich.console import Console
+
+from config.settings import Settings
+from ui.demo import play
+from ui.display import RichDisplay
+
+
+def main() -> None:
+    console = Console(file=io.StringIO(), record=True, width=104, markup=False, highlight=False)
+    settings = Settings(Path("/nonexistent"), Path("/nonexistent"))
+    if status := asyncio.run(play(settings, RichDisplay(settings, console))):
+        raise SystemExit(status)
+    picture = console.export_svg(title="agent-code --demo", unique_id="session")
+    picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.S)  # so that viewing it fetches nothing
+    picture = picture.replace("<text ", '<text xml:space="preserve" ')
+    Path(__file__).with_name("session.svg").write_text(
+        picture.replace("Fira Code,", "Menlo, DejaVu Sans Mono,")
+    )
+
+
+if __name__ == "__main__":
+    main()
