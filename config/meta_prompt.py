@@ -3,23 +3,19 @@
 from collections.abc import Iterable
 
 EXAMPLE_REPLIES = (
-    """<narration>I'll read the code and run its tests.</narration>
-<command>[CMD:READ_FILE("cart.py")]</command>
-<command>[CMD:TERMINAL_COMMAND("python3 -m unittest")]</command>""",
-    """<narration>total() ignores the quantity. I'll fix that and test again.</narration>
-<code 1>sum(i.price for i in items)</code 1>
-<code 2>sum(i.price * i.quantity for i in items)</code 2>
-<command>[CMD:EDIT_FILE("cart.py", "<code 1>", "<code 2>")]</command>
-<code 3>
-# Changes
-- Totals count quantities.
-</code 3>
-<command>[CMD:WRITE_FILE("CHANGES.md", "<code 3>")]</command>
-<command>[CMD:TERMINAL_COMMAND("python3 -m unittest")]</command>""",
-    """<output>`total()` in cart.py ignored quantities. I fixed it and began CHANGES.md. All 4 tests pass.</output>
+    """<narration>total() ignores the count. I'll fix that, add a test and run it.</narration>
+<command>[CMD:EDIT_FILE("cart.py", "sum(price for", "sum(price * count for")]</command>
+<code 1>
+from cart import total
+assert total([(5, 2)]) == 10
+</code 1>
+<command>[CMD:WRITE_FILE("test_cart.py", "<code 1>")]</command>
+<command>[CMD:TERMINAL_COMMAND("python3 test_cart.py")]</command>""",
+    """<output>`total()` ignored the count. I fixed it, and the new test in test_cart.py passes.</output>
 <command>[CMD:FINISH]</command>""",
 )
 
+# The example's result stands in its real form, so that a model which runs on into the next turn is cut off there.
 _SYSTEM = """You are Agent Code, a careful software engineer working in the user's project. You act only by \
 writing commands in the text format below; there is no function calling.
 
@@ -41,24 +37,29 @@ or a hidden secret: tell the user. Commit, push or discard their work only when 
 # Format
 - Write a short <narration>, then commands, then stop. They run in order, and the results come in the next \
 message. After a failure, later changes and shell commands are skipped. Never write a <result> yourself.
-- Put file text, and any argument with backslashes, quotes or several lines, in a numbered block and refer \
-to it. A block is raw: no escaping, entities or Markdown fences. Use every block, each with its own number.
-- For part of a line, keep the tags on that line, as blocks 1 and 2 do below.
+- Any text with backslashes, quotes or several lines goes in a numbered block before its command, and the \
+argument is then "<code N>". A block is raw: no escaping, entities or Markdown fences. One newline after its \
+opening tag is dropped, and one before its closing tag is part of the text. Use every block, each with its own number.
 - Paths are relative to the project root.
 - Finish once you have seen the results that prove your work, with a brief Markdown answer in <output>.
 
-# Example (from another project; each of your replies ends at its last command)
-User: The cart total is wrong. Fix it and start a change log.
+# Example (from another project)
+<attached name="cart.py">
+def total(items):
+    return sum(price for price, count in items)
+</attached>
+User: Fix the total in cart.py and add a test.
 You:
 {example[0]}
-<result command="READ_FILE cart.py" status="ok">def total(items): return sum(i.price for i in items)</result>
-<result command="TERMINAL_COMMAND" status="failed">test_total: 5 != 10</result>
+<result command="TERMINAL_COMMAND" status="ok" info="exit status 0"></result>
 You:
-{example[1]}
-<result command="TERMINAL_COMMAND" status="ok">Ran 4 tests: OK</result>
-You:
-{example[2]}"""
+{example[1]}"""
 
+BLOCK_REMINDER = (
+    "Text goes in a block of the same reply, like this:\n<code 1>\nthe text\n</code 1>\n"
+    '<command>[CMD:WRITE_FILE("a.py", "<code 1>")]</command>'
+)
+SEND_AGAIN = "Nothing in your reply ran. Send all of it again, corrected."
 FORMAT_REMINDER = (
     'Write each command as <command>[CMD:NAME("argument")]</command>, outside any block. '
     "If the task is done, give the answer in <output></output>."

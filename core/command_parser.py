@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from config import limits
-from config.meta_prompt import FORMAT_REMINDER
+from config.meta_prompt import BLOCK_REMINDER, FORMAT_REMINDER
 from core.command_syntax import drop_first_newline, read_commands
 from core.commands import signatures
 from core.events import BlockStreamed, Narrated, TextKind, TextStreamed
@@ -126,9 +126,8 @@ class CommandParser:
         if unused:
             first = segments[min(unused)]
             raise ProtocolError(
-                f"Line {first.line}: no command uses the block <code {first.number}>. A block does nothing by "
-                f'itself: follow it with a command, as in <command>[CMD:WRITE_FILE("a.py", "<code {first.number}>")]'
-                "</command>."
+                f"Line {first.line}: no command uses the block <code {first.number}>. Remove it, or name it as "
+                f"an argument. {BLOCK_REMINDER}"
             )
         return commands
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from config.meta_prompt import BLOCK_REMINDER
 from core.signatures import Command, Parameter, ProtocolError, Signature, Value
 
 _OPENING = re.compile(r"\s*\[\s*CMD\s*:\s*(\w+)\s*", re.I)
@@ -50,7 +51,9 @@ def read_commands(source: str, signatures: Mapping[str, Signature], blocks: Bloc
             bound = _bind(arguments, signature)
             values = {parameter.name: _value(parameter, given, blocks) for parameter, given in bound.items()}
         except ProtocolError as error:
-            raise ProtocolError(f"{error} The form is <command>[CMD:{signature.usage}]</command>") from None
+            takes_text = any(parameter.kind == "text" for parameter in signature.parameters)
+            form = f"The form is <command>[CMD:{signature.usage}]</command>"
+            raise ProtocolError(f"{error} {form}" + f"\n{BLOCK_REMINDER}" * takes_text) from None
         yield Command(signature.name, values)
         if position >= end:
             return
@@ -91,8 +94,10 @@ def _argument(keyword: str | None, value: re.Match[str]) -> _Argument:
 def _lenient(source: str, position: int, signature: Signature) -> list[_Argument]:
     """Unescaped quotes are accepted where exactly one reading fits the command's parameters."""
     body = source[position:].rstrip()
+    if body.startswith('"') and body.endswith('"]'):  # the round brackets were left out
+        body = f"({body[:-1]})]"
     if not (body.startswith("(") and body.endswith("]") and body[:-1].rstrip().endswith(")")):
-        raise ProtocolError("The brackets do not close as ( ... )].")
+        raise ProtocolError("The arguments need round brackets, with ] right after them.")
     body = body[1:-1].rstrip()[:-1].strip()
     advice = "Put each string in double quotes, and one that holds quotes in a <code N> block."
     if re.search(r"\[CMD:", body, re.I) or len(re.findall(r"""["']\s*,""", body)) > _MOST_QUOTES:

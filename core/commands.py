@@ -143,7 +143,7 @@ async def _outline(context: Context, path: str) -> Outcome:
 @command(
     "EDIT_FILE",
     "write",
-    '("a.py", "<code 1>", "<code 2>")',
+    '("a.py", "old text", "new text")',
     "replace old text, copied exactly and unique in the file, with new; add all=true for every place",
     _PATH,
     Parameter("old", "text"),

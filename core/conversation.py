@@ -46,7 +46,7 @@ class Conversation:
                 self._characters += len(text)
                 self.owed = list(commands)
             case events.ReplyRejected(reason):
-                self._add(Part("note", element("result", f"Nothing ran. {reason}", status="error")))
+                self._add(Part("note", element("error", f"{reason}\n{meta_prompt.SEND_AGAIN}")))
             case events.CommandStarted(name, subject):
                 self.owed, self.running = self.owed[1:], (name, subject)
             case events.CommandFinished():
@@ -127,8 +127,9 @@ def _size(part: Part) -> int:
 
 def _result(event: events.CommandFinished) -> str:
     body = "\n".join(filter(None, (event.output, event.warning)))
-    title = f"{event.name} {event.subject}".strip()
-    return element("result", body, command=title, status=event.status, info=event.summary)
+    return element(
+        "result", body, command=event.name, of=event.subject, status=event.status, info=event.summary
+    )
 
 
 def element(tag: str, body: str, **attributes: str) -> str:

@@ -127,12 +127,8 @@ def test_an_openai_server_never_gets_the_gemini_key(cli, monkeypatch):
     assert result["answer"] == "Local answer"
     assert result["usage"] == {"input_tokens": 14, "cached_tokens": 0, "output_tokens": 4, "cost_usd": None}
     request = cli.server.requests[1]
-    assert [message["role"] for message in request.body["messages"]] == [
-        "system",
-        "user",
-        "assistant",
-        "user",
-    ]
+    roles = [message["role"] for message in request.body["messages"]]
+    assert roles == ["system", "user", "assistant", "user"]
     assert request.path == "/v1/chat/completions" and KEY not in str((request.headers, request.body))
 
     cli.server.script(error(401, "", "No"))

@@ -95,7 +95,7 @@ def test_an_interrupt_or_a_kill_leaves_a_true_history(cli):
         cli.task("Done", options=("-c",))
         request = cli.server.requests[-1]
         assert "finished step" in request.texts[2] and 'status="interrupted"' in request.last
-        assert '"WRITE_FILE second" status="not run"' in request.last and not (cli.root / "second").exists()
+        assert 'of="second" status="not run"' in request.last and not (cli.root / "second").exists()
     assert not cli.server.refusals
 
 

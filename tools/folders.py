@@ -75,6 +75,15 @@ def stamp_of(status: os.stat_result) -> int:
     return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size))
 
 
+def stamp_at(path: Path | str) -> int | None:
+    """None where there is nothing. Too soon after a change to be trusted, it differs at every call."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return stamp_of(status) if is_settled(status.st_ctime_ns) else time.monotonic_ns()
+
+
 def is_settled(ctime_ns: int) -> bool:
     """Whether a further change is sure to get a later time stamp, so that this one may be cached.
 

@@ -6,8 +6,9 @@ import threading
 from pathlib import Path
 
 from tools.errors import ToolError
-from tools.folders import DEPENDENCY_FOLDERS
+from tools.folders import DEPENDENCY_FOLDERS, stamp_at
 from tools.git import Git
+from tools.git_folders import common_folder, git_folder
 from tools.workspace import Workspace
 
 
@@ -30,12 +31,12 @@ class ProjectFiles:
             for folder, listing in self.workspace.folders.walk():
                 basis += folder, listing
                 if ".gitignore" in listing.files:
-                    basis.append(_stamp(f"{folder}/.gitignore"))
+                    basis.append(stamp_at(f"{folder}/.gitignore"))
                 if ".git" in listing.folders or ".git" in listing.files:
                     tops[folder] = Path(folder)
                 if listing.is_environment:
                     environments.append(Path(folder))
-            basis += [_stamp(_git_directory(top) / "index") for top in tops.values()]
+            basis += [stamp_at(git_folder(top) / "index") for top in tops.values()]
             if basis != self._basis:
                 paths: set[str] = set()
                 for folder, top in tops.items():
@@ -87,12 +88,12 @@ class ProjectFiles:
         )
 
     def _ask_git(self, folder: Path, top: Path, environments: list[Path]) -> list[str]:
-        directory = _git_directory(top)
+        directory = git_folder(top)
         arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         arguments += [f"--exclude={name}/" for name in DEPENDENCY_FOLDERS]
         arguments += [f"--exclude=/{path.relative_to(top)}/" for path in environments if top in path.parents]
-        if (directory / "info/exclude").is_file():
-            arguments.append(f"--exclude-from={directory / 'info/exclude'}")
+        if (excludes := common_folder(directory) / "info/exclude").is_file():
+            arguments.append(f"--exclude-from={excludes}")
         env = {"GIT_WORK_TREE": str(top)}
         try:
             output = self.git.run(
@@ -113,17 +114,3 @@ class ProjectFiles:
 def span(paths: list[str], prefix: str) -> tuple[int, int]:
     """Where the sorted paths start with the prefix."""
     return bisect.bisect_left(paths, prefix), bisect.bisect_left(paths, prefix + "\U0010ffff")
-
-
-def _git_directory(top: Path) -> Path:
-    """In a worktree or a submodule, .git is a file that names the directory."""
-    entry = top / ".git"
-    return top / os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip() if entry.is_file() else entry
-
-
-def _stamp(path: Path | str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 from config.errors import ConfigError
 from config.loading import read_env_file, read_settings_text
 from tools.errors import ToolError
-from tools.folders import Folders, Listing, ignore_patterns, is_settled
+from tools.folders import Folders, Listing, ignore_patterns, stamp_at
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -106,6 +107,7 @@ class SecretFiles:
         self._candidates: dict[str, tuple[Listing, list[Path]]] = {}
         self._link_targets: list[Path] = []
         self._keys_learned = 0
+        self._lock = threading.RLock()  # no thread may go on while another is still learning a change
 
     def __contains__(self, path: Path) -> bool:
         """Whether an absolute path in the workspace is hidden. It need not exist."""
@@ -120,6 +122,10 @@ class SecretFiles:
 
     def find(self) -> list[Path]:
         """Every hidden file and folder that exists now, with links resolved. The masker learns their values."""
+        with self._lock:
+            return self._find()
+
+    def _find(self) -> list[Path]:
         self._load_patterns()
         found = {path for path in self._private if path.exists()}
         targets = []
@@ -171,18 +177,14 @@ class SecretFiles:
 
     def _load_patterns(self) -> None:
         file = self._root / ".agentignore"
-        if self._changed(file):
-            self._patterns = ignore_patterns(read_settings_text(file)) if file.is_file() else None
-            self._candidates.clear()
+        with self._lock:
+            if self._changed(file):
+                self._patterns = ignore_patterns(read_settings_text(file)) if file.is_file() else None
+                self._candidates.clear()
 
     def _changed(self, path: Path) -> bool:
-        try:
-            stamp = path.stat().st_ctime_ns
-        except OSError:
-            stamp = None
-        changed = self._stamps.get(path) != stamp
-        self._stamps[path] = stamp if stamp is None or is_settled(stamp) else 0
-        return changed
+        known, self._stamps[path] = self._stamps.get(path), stamp_at(path)
+        return known != self._stamps[path]
 
 
 def _is_secret(path: Path) -> bool:

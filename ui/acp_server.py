@@ -22,8 +22,8 @@ from tools.file_reader import Media
 from tools.workspace import Workspace
 from ui.acp_updates import EditorLink
 from ui.first_run import choose_workspace
+from ui.interpreter import Interpreter, is_command
 from ui.keyboard import Nobody
-from ui.slash_commands import Interpreter, is_command
 
 _NOT_FOR_EDITORS = ("show", "clear", "resume")  # the editor has its own ways
 _STOP_REASONS: dict[str, Any] = {"stopped": "max_turn_requests", "interrupted": "cancelled"}

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +17,8 @@ from tools.workspace import Workspace
 from ui import words
 from ui.first_run import ask_for_key
 from ui.front_end import Display
+from ui.interpreter import Interpreter, is_command
 from ui.keyboard import Keyboard, Nobody, open_terminal
-from ui.slash_commands import Interpreter, is_command
 from ui.terminal import has_screen
 
 _STATUSES = {"finished": 0, "failed": 1, "stopped": 3, "interrupted": 130}
@@ -61,15 +62,14 @@ class Chat:
         display.typing.queued = self.agent.queued
         self._later: list[str] = []  # commands typed during a turn
 
-    async def announce_sandbox(
-        self, *, always: bool, around: Callable[[], Any] = contextlib.nullcontext
+    async def greet(
+        self, around: Callable[[], AbstractContextManager[None]] = contextlib.nullcontext
     ) -> None:
+        """Say what the sandbox holds. `around` makes room on the screen."""
         status = await self.agent.tools.terminal.status()
         self.sandbox = status.name
-        notice = words.sandbox(status)
-        if always or notice.level != "info":
-            with around():
-                self.display.handle(notice)
+        with around():
+            self.display.handle(words.sandbox(status))
 
     def status_line(self) -> str:
         agent = self.agent

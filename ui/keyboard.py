@@ -73,14 +73,9 @@ class Keyboard(Nobody):
         return Decision(False)
 
     async def line(self, prompt: str, choices: str = "") -> str | None:
-        """Only what is typed after the prompt is shown can answer it, so wait for any typing to pause."""
-        self._read()
-        while self._is_pasting or time.monotonic() - self._typed_at < (
-            _QUIET_IN_A_LINE_SECONDS if self._typing.draft else _QUIET_SECONDS
-        ):
-            await asyncio.sleep(0.05)
+        """With `choices` it is a question, which only what is typed after it is shown can answer."""
         if choices:
-            termios.tcflush(self._descriptor, termios.TCIFLUSH)  # half a line that the terminal still holds
+            await self._let_typing_pause()
         self._answered = asyncio.get_running_loop().create_future()
         self._typing.answer = ""
         self._display.question(prompt, choices)
@@ -88,6 +83,14 @@ class Keyboard(Nobody):
             return await self._answered
         finally:
             self._answered = self._typing.answer = None
+
+    async def _let_typing_pause(self) -> None:
+        self._read()
+        while self._is_pasting or time.monotonic() - self._typed_at < (
+            _QUIET_IN_A_LINE_SECONDS if self._typing.draft else _QUIET_SECONDS
+        ):
+            await asyncio.sleep(0.05)
+        termios.tcflush(self._descriptor, termios.TCIFLUSH)  # half a line that the terminal still holds
 
     @contextlib.contextmanager
     def _key_mode(self) -> Iterator[None]:

@@ -124,7 +124,7 @@ class Writer:
             if not stat.S_ISREG(status.st_mode):
                 return None
             if status.st_size <= largest and os.access(file, os.R_OK):
-                with open(file, "rb", buffering=0) as stream:
+                with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as stream:
                     self.bytes_read += status.st_size
                     return Version(status.st_mode, self.put(stream.readall()))
         except (FileNotFoundError, NotADirectoryError, PermissionError):

@@ -16,14 +16,8 @@ from typing import NamedTuple
 
 from tools.errors import ToolError
 from tools.folders import make_private_folder
-from tools.sandbox.repositories import (
-    Repositories,
-    common_folder,
-    git_folder,
-    inode_of,
-    parse_settings,
-    read_plain,
-)
+from tools.git_folders import common_folder, git_folder, read_plain
+from tools.sandbox.repositories import Repositories, inode_of, parse_settings
 from tools.workspace import Workspace
 
 _SETTINGS = ("config", "config.worktree")

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tools.sandbox.repositories import common_folder, git_folder, parse_settings, read_plain
+from tools.git_folders import common_folder, git_folder, read_plain
+from tools.sandbox.repositories import parse_settings
 from tools.workspace import Workspace
 
 _CONFIG_PLACES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")

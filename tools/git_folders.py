@@ -1,0 +1,34 @@
+"""Where a project's own repository is, found without running git in it."""
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+_LARGEST_SETTINGS = 20_000_000
+
+
+def read_plain(path: Path) -> bytes:
+    """The bytes of a regular file, else none: a command may have left a pipe or a device by that name."""
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_SETTINGS:
+            return path.read_bytes()
+    return b""
+
+
+def follow(file: Path, prefix: str = "") -> Path | None:
+    """The place that a one-line file such as `.git` or `commondir` names."""
+    text = os.fsdecode(read_plain(file)).rstrip("\r\n")
+    if not text or not text.startswith(prefix) or "\0" in text:
+        return None
+    return Path(os.path.realpath(file.parent / text.removeprefix(prefix)))
+
+
+def git_folder(work_tree: Path) -> Path:
+    """Where a work tree's repository is, or would be."""
+    return follow(work_tree / ".git", "gitdir: ") or Path(os.path.realpath(work_tree / ".git"))
+
+
+def common_folder(folder: Path) -> Path:
+    return follow(folder / "commondir") or folder
