@@ -55,9 +55,10 @@ You:
 You:
 {example[1]}"""
 
+# Corrections hold no sample file or text: a small model would write the sample.
 BLOCK_REMINDER = (
-    "Text goes in a block of the same reply, like this:\n<code 1>\nthe text\n</code 1>\n"
-    '<command>[CMD:WRITE_FILE("a.py", "<code 1>")]</command>'
+    "Put the real text between <code 1> and </code 1>, just before the command, "
+    'whose argument is then "<code 1>".'
 )
 SEND_AGAIN = "Nothing in your reply ran. Send all of it again, corrected."
 FORMAT_REMINDER = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from config import limits
-from config.meta_prompt import BLOCK_REMINDER, FORMAT_REMINDER
+from config.meta_prompt import FORMAT_REMINDER
 from core.command_syntax import drop_first_newline, read_commands
 from core.commands import signatures
 from core.events import BlockStreamed, Narrated, TextKind, TextStreamed
@@ -106,7 +106,7 @@ class CommandParser:
 
         def block(number: int, at: int) -> str:
             if number not in places:
-                raise ProtocolError(f"This reply has no block <code {number}>...</code {number}>.")
+                raise ProtocolError(f"This reply has no block <code {number}>.")
             index = places[number][max(bisect.bisect(places[number], at) - 1, 0)]
             unused.discard(index)
             return drop_first_newline(segments[index].text)
@@ -126,8 +126,8 @@ class CommandParser:
         if unused:
             first = segments[min(unused)]
             raise ProtocolError(
-                f"Line {first.line}: no command uses the block <code {first.number}>. Remove it, or name it as "
-                f"an argument. {BLOCK_REMINDER}"
+                f"Line {first.line}: no command uses the block <code {first.number}>. Leave it out, unless a "
+                "command needs it as an argument."
             )
         return commands
 

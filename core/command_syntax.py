@@ -51,12 +51,19 @@ def read_commands(source: str, signatures: Mapping[str, Signature], blocks: Bloc
             bound = _bind(arguments, signature)
             values = {parameter.name: _value(parameter, given, blocks) for parameter, given in bound.items()}
         except ProtocolError as error:
-            takes_text = any(parameter.kind == "text" for parameter in signature.parameters)
-            form = f"The form is <command>[CMD:{signature.usage}]</command>"
-            raise ProtocolError(f"{error} {form}" + f"\n{BLOCK_REMINDER}" * takes_text) from None
+            raise ProtocolError(f"{error} {_right_form(signature, source, opening.end())}") from None
         yield Command(signature.name, values)
         if position >= end:
             return
+
+
+def _right_form(signature: Signature, source: str, position: int) -> str:
+    """With the model's own first argument, since it may send the form back as it stands."""
+    usage = signature.usage
+    if own := re.compile(r'\(?\s*("[^"\\\n]{1,200}")\s*[,)\]]').match(source, position):
+        usage = re.sub(r'"[^"]*"', lambda _: own[1], usage, count=1)
+    takes_text = any(parameter.kind == "text" for parameter in signature.parameters)
+    return f"The form is <command>[CMD:{usage}]</command>" + f"\n{BLOCK_REMINDER}" * takes_text
 
 
 def _strict(source: str, position: int) -> tuple[list[_Argument], int] | None:
@@ -97,6 +104,8 @@ def _lenient(source: str, position: int, signature: Signature) -> list[_Argument
     if body.startswith('"') and body.endswith('"]'):  # the round brackets were left out
         body = f"({body[:-1]})]"
     if not (body.startswith("(") and body.endswith("]") and body[:-1].rstrip().endswith(")")):
+        if body.startswith("(") and ")]" in body:
+            raise ProtocolError("Nothing may stand between ] and </command>.")
         raise ProtocolError("The arguments need round brackets, with ] right after them.")
     body = body[1:-1].rstrip()[:-1].strip()
     advice = "Put each string in double quotes, and one that holds quotes in a <code N> block."

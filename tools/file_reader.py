@@ -41,7 +41,7 @@ class FileReader:
     def regular_file(self, path: str, *, write: bool = False) -> Path:
         file = self._workspace.resolve(path, write=write)
         if not file.exists():
-            raise self._files.missing(path)
+            raise self._files.missing(path, "To create it, use WRITE_FILE alone. ")
         if not stat.S_ISREG(file.stat().st_mode):
             kind = (
                 "a folder. Use LIST_FILES"

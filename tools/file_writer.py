@@ -138,6 +138,8 @@ class FileWriter:
 
         guess = f", {old.guess}" if old and old.guess else ""
         report = f"{verb} {name}{where} (+{diff.added} -{diff.removed}{guess})."
+        if old and data == old.data:
+            report = f"Nothing changed: {name} already held exactly this text."
         edited_from = digest(old.data) if old and where else ""
         sight = Sight(name, digest(data), written=not edited_from, edited_from=edited_from)
         warning = syntax.new_errors(name, before, after)

@@ -67,7 +67,7 @@ class ProjectFiles:
             found += [f"{folder[start:]}/{name}" for name in visible]
         return sorted(found)
 
-    def missing(self, path: str) -> ToolError:
+    def missing(self, path: str, advice: str = "") -> ToolError:
         """The error for a wrong path, with the names nearest to it."""
         import difflib
 
@@ -83,9 +83,8 @@ class ProjectFiles:
             for p in by_name[n]
         ]
         near = difflib.get_close_matches(path, near[:500], 5, 0)
-        return ToolError(
-            f"{path} does not exist. " + (f"Near names: {', '.join(near)}" if near else "Use LIST_FILES.")
-        )
+        names_near = f"Near names: {', '.join(near)}" if near else "No name is near it."
+        return ToolError(f"{path} does not exist. {advice}{names_near}")
 
     def _ask_git(self, folder: Path, top: Path, environments: list[Path]) -> list[str]:
         directory = git_folder(top)
