@@ -51,7 +51,7 @@ def _at_most(limit: float) -> Goal:
     return Goal("at most", lambda results, row: limit)
 
 
-_SDK = Row("Bare SDK: import and client, s", "steps", "sdk", 2)
+_SDK = Row("Bare SDK: import and client, s", "steps", "sdk", 3)
 _HALF = _share("half the best Gemini peer", 1 / 2, GEMINI_PEERS)
 _THIRD = _share("a third of the best Gemini peer", 1 / 3, GEMINI_PEERS)
 _NEAR_SDK = _share("1.2 × the bare SDK", 1.2, [PIPE], _SDK)
@@ -61,8 +61,8 @@ _MEMORY = Row("Peak memory, MiB", "memory", "memory", 0, (_HALF, _LEAN))
 _HALF_USUAL = _share("half the best Gemini peer's usual peak", 1 / 2, GEMINI_PEERS, _MEMORY)
 
 ROWS = (
-    Row("Prompt takes input, s", "prompt", "prompt", 2, (_HALF,)),
-    Row("Launch to first request, s", "steps", "launch", 2, (_THIRD, _NEAR_SDK)),
+    Row("Prompt takes input, s", "prompt", "prompt", 3, (_HALF,)),
+    Row("Launch to first request, s", "steps", "launch", 3, (_THIRD, _NEAR_SDK)),
     _SDK,
     Row("`--help`, s", "help", "help", 3, (_AS_CODEX,)),
     Row("`--version`, s", "help", "version", 3, (_AS_CODEX,)),

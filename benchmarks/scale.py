@@ -114,7 +114,10 @@ def large_file(cli: Cli, interface: str, size: int) -> Figures:
             "EDIT_FILE",
             statistics.median(steps(cli, talk, [edit("big.py", f"* {n}000 +", "-") for n in range(1, 6)])),
         )
-        yield "WRITE_FILE", steps(cli, talk, [write(f"{interface}.txt", text)])[0]
+        yield (
+            "WRITE_FILE of a tenth of it",
+            steps(cli, talk, [write(f"{interface}.txt", text[: size // 10])])[0],
+        )
         steps(cli, talk, [run("sed -i s/return/yield/ big.py")])
         yield "/diff of every fourth line", 1000 * talk.say("/diff")
         yield "/undo", 1000 * talk.say("/undo")

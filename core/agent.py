@@ -1,13 +1,15 @@
 """AgentCode: a conversation about one workspace. It prints nothing; front ends draw its events."""
 
 import asyncio
+import contextlib
+import threading
 import time
 from collections.abc import Callable, Sequence
 
 from config import limits, meta_prompt
 from config.errors import ConfigError
 from config.settings import Settings
-from core import briefing, events
+from core import briefing, events, prices
 from core.approvals import Approvals, Approver, Stopped
 from core.checkpoints import Checkpoints
 from core.command_executor import CommandExecutor
@@ -25,6 +27,7 @@ from core.task import Task
 from core.toolbox import Toolbox
 from core.turns import Turns
 from tools.errors import ToolError
+from tools.text import decode
 from tools.workspace import Workspace
 
 _SEARCHED_SESSIONS = 50
@@ -48,6 +51,7 @@ class AgentCode:
         self.queued: list[str] = []  # what the user said during a turn, for its next step
         self._listener = listener
         self._allowance: Allowance | None = None
+        self._is_warm = False
         self._attach(Session(workspace, listener))
 
     def open_session(self, resumed: str | None) -> None:
@@ -57,6 +61,7 @@ class AgentCode:
         session = Session(self.workspace, self._listener, resumed)
         self._detach()
         self._attach(session)
+        self._is_warm = False
         self.checkpoints.recover()
         if session.turns.all and session.turns.all[-1].ending is None:
             session.end_turn(TurnFinished("interrupted", reason="The program ended during the last task."))
@@ -82,6 +87,12 @@ class AgentCode:
         self.requester = Requester(settings, make_client(settings), self.workspace.masker)
         self.settings = settings
         self.compactor = Compactor(self.requester, self.session, self._check_cost)
+
+    def warm(self) -> None:
+        """Get ready for a session's first commands in the background, while the user types or the model answers."""
+        if not self._is_warm:
+            self._is_warm = True
+            threading.Thread(target=self._warm, args=(self.checkpoints,), daemon=True).start()
 
     async def run_turn(
         self, text: str, *, typed: str | None = None, attached: Sequence[MessageAdded] = ()
@@ -150,7 +161,7 @@ class AgentCode:
             session.emit(message)
         await self._say(text, typed)
         await self.requester.ready()
-        asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self.checkpoints.warm)
+        asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self.warm)
 
         self._allowance = Allowance(self.settings, self.approvals.approver, session.turns.all[-1])
         commands = signatures(has_mcp=bool(self.settings.mcp))
@@ -173,6 +184,13 @@ class AgentCode:
     async def _check_cost(self) -> None:
         if self._allowance:
             await self._allowance.check_cost()
+
+    def _warm(self, checkpoints: Checkpoints) -> None:
+        prices.context_window(self.settings)  # these two load their libraries
+        decode(b"text")
+        with contextlib.suppress(ToolError, OSError):  # the command that needs it will report the cause
+            checkpoints.warm()
+            self.tools.search.warm()
 
     def _attach(self, session: Session) -> None:
         self.session = session

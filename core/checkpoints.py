@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import threading
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 
@@ -22,13 +21,10 @@ class Checkpoints:
         self._tracker = Tracker(tools.workspace, session.id)
         self.store = self._tracker.store
         self._looked_at = time.monotonic()
-        self._warming: threading.Thread | None = None
 
     def warm(self) -> None:
-        """Read the project in the background, so that the first shell command and search need not wait."""
-        if self._warming is None:
-            self._warming = threading.Thread(target=self._warm, daemon=True)
-            self._warming.start()
+        """Take the first snapshot ahead of the first shell command. For a background thread."""
+        self._tracker.warm()
 
     @contextlib.asynccontextmanager
     async def around(self, paths: Sequence[str] | None) -> AsyncIterator[None]:
@@ -75,11 +71,6 @@ class Checkpoints:
     def close(self) -> None:
         if not self._tracker.is_looking:
             self._tracker.journal.retire()
-
-    def _warm(self) -> None:
-        with contextlib.suppress(ToolError, OSError):  # the command that needs it will report the cause
-            self._tracker.warm()
-            self._tools.search.warm()
 
     def _has_job_run(self) -> bool:
         return self._tools.jobs.ran_since(self._looked_at)

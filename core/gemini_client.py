@@ -3,6 +3,7 @@
 import base64
 import contextlib
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from config import limits
@@ -44,10 +45,12 @@ class GeminiClient:
 
     def load(self) -> None:
         import httpx2
-        from google import genai
 
-        settings = self._settings
-        trust = httpx2.create_ssl_context()  # the SDK would build three
+        # The SDK would build three of these. OpenSSL reads the certificates while the SDK is imported.
+        with ThreadPoolExecutor(1) as pool:
+            trusting = pool.submit(httpx2.create_ssl_context)
+            from google import genai
+        settings, trust = self._settings, trusting.result()
         options = genai.types.HttpOptions(
             api_version="v1beta1" if settings.vertex_project else "v1beta",
             base_url=settings.base_url or None,

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,7 @@ class Listing:
     is_environment: bool = False  # a Python virtual environment, whatever its name
 
 
+Walk = Iterable[tuple[str, Listing]]  # each folder, with what it holds
 _EMPTY = Listing((), ())
 
 
@@ -56,7 +57,7 @@ class Folders:
         self._known[folder] = stamp if settled else 0, listing
         return listing
 
-    def walk(self) -> Iterator[tuple[str, Listing]]:
+    def walk(self) -> Walk:
         """Every folder that can be read, without entering .git, dependency folders or environments."""
         pending = [self.root]
         while pending:

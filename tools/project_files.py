@@ -24,11 +24,12 @@ class ProjectFiles:
         """Sorted relative paths: the same object until they change. git runs only when a name or a rule has."""
         root = self.workspace.root
         with self._lock:
-            hidden = self.workspace.secrets.find()
+            walk = list(self.workspace.folders.walk())
+            hidden = self.workspace.secrets.find(walk)
             outer = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
             basis: list[object] = [hidden]
             tops, environments = {str(root): outer}, []
-            for folder, listing in self.workspace.folders.walk():
+            for folder, listing in walk:
                 basis += folder, listing
                 if ".gitignore" in listing.files:
                     basis.append(stamp_at(f"{folder}/.gitignore"))

@@ -45,7 +45,7 @@ class Search:
 
     def warm(self) -> None:
         """Build the index ahead of the first search."""
-        with self._lock, contextlib.suppress(ToolError, OSError):
+        with self._lock:
             self._index(self._files.all())
 
     def close(self) -> None:

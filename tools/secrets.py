@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from config.errors import ConfigError
 from config.loading import read_env_file, read_settings_text
 from tools.errors import ToolError
-from tools.folders import Folders, Listing, ignore_patterns, stamp_at
+from tools.folders import Folders, Listing, Walk, ignore_patterns, stamp_at
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -120,16 +120,16 @@ class SecretFiles:
         """A quick test of a file's name, for where `find` does not look."""
         return self._patterns is not None or bool(_CANDIDATE.fullmatch(name))
 
-    def find(self) -> list[Path]:
+    def find(self, walk: Walk | None = None) -> list[Path]:
         """Every hidden file and folder that exists now, with links resolved. The masker learns their values."""
         with self._lock:
-            return self._find()
+            return self._find(walk or self._folders.walk())
 
-    def _find(self) -> list[Path]:
+    def _find(self, walk: Walk) -> list[Path]:
         self._load_patterns()
         found = {path for path in self._private if path.exists()}
         targets = []
-        for folder, listing in self._folders.walk():
+        for folder, listing in walk:
             for path in self._candidates_in(folder, listing):
                 if not (self._ignored(str(path), path.is_dir()) or _is_secret(path)):
                     continue

@@ -86,7 +86,7 @@ class Launch:
                 await chat.greet(prompt.above)
                 with prompt.above():
                     self._recap(chat)
-                chat.agent.requester.load().add_done_callback(lambda _: chat.agent.checkpoints.warm())
+                chat.agent.requester.load().add_done_callback(lambda _: chat.agent.warm())
                 return await chat.converse(read, is_piped=False)
         finally:
             for task in pending:  # gives the terminal back

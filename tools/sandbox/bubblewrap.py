@@ -1,6 +1,5 @@
 """bubblewrap: new namespaces and a file tree of its own for each command."""
 
-import asyncio
 import contextlib
 import json
 import os
@@ -16,7 +15,6 @@ from tools.workspace import Workspace
 
 _ISOLATION = ("--unshare-user", "--unshare-pid", "--as-pid-1", "--cap-drop", "ALL")
 _LIFETIME = ("--die-with-parent", "--new-session")
-_SPARE_DELAY = 0.002  # lets the last command's result go on its way first
 
 
 class _Box:
@@ -96,7 +94,6 @@ class Bubblewrap:
         self._holder: _Box | None = None  # keeps the network that jobs share with other commands
         self._holder_users = 0
         self._spare: tuple[_Box, Plan, object] | None = None
-        self._spare_timer: asyncio.TimerHandle | None = None
 
     async def run(self, plan: Plan, script: bytes, sink: Sink) -> Outcome:
         if not plan.network and (plan.is_job or self._holder):
@@ -104,8 +101,8 @@ class Bubblewrap:
                 return await _Box(launcher, self._arguments(plan), plan).run(script, sink)
         box = await self._take_spare(plan) or self._new_box(plan)
         outcome = await box.run(script, sink)
-        if plan.linger and not plan.is_job and not self._spare_timer:
-            self._spare_timer = asyncio.get_running_loop().call_later(_SPARE_DELAY, self._make_spare, plan)
+        if plan.linger and not plan.is_job and not self._spare:
+            self._make_spare(plan)
         return outcome
 
     async def close(self) -> None:
@@ -132,9 +129,7 @@ class Bubblewrap:
 
     async def _take_spare(self, plan: Plan | None) -> _Box | None:
         """The waiting box, if its mounts are just what they would be if made now."""
-        if self._spare_timer:
-            self._spare_timer.cancel()
-        spare, self._spare, self._spare_timer = self._spare, None, None
+        spare, self._spare = self._spare, None
         if spare is None:
             return None
         box, its_plan, stamps = spare
