@@ -176,3 +176,12 @@ def test_odd_file_names_break_nothing(cli):
     assert "3 matches" in found and not cli.server.refusals
     cli("--undo")
     assert len(os.listdir(cli.root)) == 3
+
+
+def test_search_finds_text_however_the_file_was_saved(cli):
+    text = "name = café\r\nLe garçon était déjà à l'école, près de la forêt.\r\n"
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "latin-1"]
+    cli.files({f"saved/{encoding}.txt": text.encode(encoding) for encoding in encodings})
+    patterns = ["name", "^name = caf", "x^|^name", "café$", "[^x]ame|é$", r"t\.$"]
+    for result in cli.results(*(command("SEARCH", pattern) for pattern in patterns)):
+        assert 'info="5 matches"' in result and all(f"saved/{e}.txt:" in result for e in encodings), result
