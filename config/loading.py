@@ -4,6 +4,7 @@ import io
 import json
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -76,6 +77,8 @@ def convert(name: str, text: str, origin: str) -> Any:
         return text.lower()
     if name.endswith("api_key") and not all("!" <= character <= "~" for character in text):
         raise ConfigError(f"{origin} holds a space or a character that no API key has. Copy the key again.")
+    if name == "model" and not re.fullmatch(r"openai:.+|[\w/@-]+(\.[\w/@-]+)*", text):
+        raise ConfigError(f"{origin} must be an id such as {Settings.model} or openai:NAME, not '{text}'.")
     if name.endswith("base_url") and not text.startswith(("http://", "https://")):
         raise ConfigError(f"{origin} must start with http:// or https://.")
     return text

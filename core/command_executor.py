@@ -63,6 +63,8 @@ class CommandExecutor:
             prepared = Outcome(str(error), ok=False)
         except OSError as error:
             prepared = Outcome(f"{error.strerror or error}: {subject_of(command)[:200]}", ok=False)
+        except RecursionError:
+            prepared = Outcome("That is nested too deeply. Use the shell.", ok=False)
         except UnicodeError:
             prepared = Outcome("An argument holds a character that is not valid text.", ok=False)
         if not self._session.conversation.running:  # it failed its check

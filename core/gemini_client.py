@@ -10,7 +10,7 @@ from config import limits
 from config.settings import Settings
 from core.events import Usage
 from core.gemini_errors import explain
-from core.model import Chunk, Message, ModelError, broken_stream, unreachable
+from core.model import Chunk, Message, ModelError, broken_stream, setting_up, unreachable
 
 if TYPE_CHECKING:
     from google.genai import Client, types
@@ -43,6 +43,7 @@ class GeminiClient:
         self._client: Client
         self._refused_signatures: set[str] = set()
 
+    @setting_up()
     def load(self) -> None:
         import httpx2
 

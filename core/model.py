@@ -1,6 +1,7 @@
 """The seam between the loop and a model service."""
 
-from collections.abc import AsyncGenerator, Sequence
+import contextlib
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -69,6 +70,21 @@ class ModelClient(Protocol):
 def unreachable(url: str, cause: object) -> ModelError:
     message = f"Cannot reach {url} ({cause}). Check the network, any proxy and the base URL."
     return ModelError("unreachable", message, attempts=limits.CONNECT_ATTEMPTS)
+
+
+@contextlib.contextmanager
+def setting_up() -> Iterator[None]:
+    """Around the making of an HTTP client, which reads its proxies and certificates from the environment."""
+    from httpx2 import InvalidURL
+
+    try:
+        yield
+    except OSError as error:
+        message = f"Cannot load the certificates ({error}). Check SSL_CERT_FILE and SSL_CERT_DIR."
+        raise ModelError("unreachable", message) from error
+    except (ValueError, InvalidURL) as error:
+        message = f"Cannot set up the connection ({error}). Check HTTPS_PROXY, ALL_PROXY and the base URL."
+        raise ModelError("unreachable", message) from error
 
 
 def broken_stream(cause: object) -> ModelError:

@@ -9,7 +9,7 @@ from config import limits
 from config.errors import ConfigError, require_extra
 from config.settings import Settings
 from core.events import Usage
-from core.model import Chunk, Message, ModelError, broken_stream, unreachable
+from core.model import Chunk, Message, ModelError, broken_stream, setting_up, unreachable
 
 if TYPE_CHECKING:
     from openai import APIStatusError, AsyncOpenAI
@@ -30,6 +30,7 @@ class OpenAIClient:
         self._model = settings.model.removeprefix("openai:")
         self._client: AsyncOpenAI
 
+    @setting_up()
     def load(self) -> None:
         from openai import AsyncOpenAI
 

@@ -51,8 +51,14 @@ class SessionLog:
 
     def open(self) -> list[events.Recorded]:
         """Lock the log for this process, and return what it holds."""
-        make_private_folder(self.path.parent)
-        self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            make_private_folder(self.path.parent)
+            self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot keep the session in {self.path.parent} ({error.strerror}). "
+                "Set AGENT_CODE_HOME to a folder that you can write in."
+            ) from error
         try:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return list(self._read(self._descriptor))

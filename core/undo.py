@@ -51,10 +51,15 @@ def _reverse(
     session.emit(TurnReversed(turn.number, is_redo, tuple(result.changes)))
     checkpoints.catch_up(discard=True)
 
-    paths = [change.path for change in changed_files(result.changes)]
-    paths += [".git"] * any(change.in_git for change in result.changes)
-    task = " ".join(turn.task[:200].split())[:60]
-    lines = [f'{"Redid" if is_redo else "Undid"} "{task}". Restored: {names(paths) or "no files"}.']
+    files = changed_files(result.changes)
+    restored = [change.path for change in files if change.after]
+    restored += [".git"] * any(change.in_git for change in result.changes)
+    removed = [change.path for change in files if not change.after]
+    task = " ".join(turn.task[:200].split())
+    lines = [f'{"Redid" if is_redo else "Undid"} "{task[:60]}{"..." * (len(task) > 60)}".']
+    lines += [
+        f"{verb}: {names(paths)}." for verb, paths in (("Restored", restored), ("Removed", removed)) if paths
+    ]
     if result.merged:
         lines.append(f"Merged with later changes: {names(result.merged)}.")
     if result.left:

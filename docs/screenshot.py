@@ -17,7 +17,7 @@ def main() -> None:
     settings = Settings(Path("/nonexistent"), Path("/nonexistent"))
     if status := asyncio.run(play(settings, RichDisplay(settings, console))):
         raise SystemExit(status)
-    picture = console.export_svg(title="agent-code --demo", unique_id="session")
+    picture = console.export_svg(title="agent-code --demo", unique_id="session", font_aspect_ratio=0.602)
     picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.S)  # so that viewing it fetches nothing
     picture = picture.replace("<text ", '<text xml:space="preserve" ')
     Path(__file__).with_name("session.svg").write_text(

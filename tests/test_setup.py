@@ -61,6 +61,7 @@ def test_flags_beat_the_environment_which_beats_files(cli):
         ('mode = "yolo"', (), "must be one of"),
         ("[mcp.x]\nargs = []", (), "needs either command"),
         ("", ("--max-cost", "nan"), "--max-cost must be a number"),
+        ("", ("--model", "gemini 4?"), "--model must be an id"),
         ("", ("-C", "missing"), "not a folder"),
         ("", ("-c",), "no session to continue"),
     ],
@@ -68,6 +69,24 @@ def test_flags_beat_the_environment_which_beats_files(cli):
 def test_bad_settings_name_their_cause(cli, toml, arguments, cause):
     (cli.state / "config.toml").write_text(toml)
     assert cause in cli("Hi", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "status"),
+    [
+        ("HTTPS_PROXY", "gopher://localhost", 1),
+        ("SSL_CERT_FILE", "missing.pem", 1),
+        ("AGENT_CODE_HOME", "file", 2),
+    ],
+)
+def test_a_bad_environment_names_its_variable(cli, variable, value, status):
+    cli.files({"file": ""})
+    assert variable in cli("Hi", status=status, env=cli.env | {variable: value}).stderr
+
+
+def test_a_socks_proxy_in_the_environment_is_accepted(cli):
+    cli.env |= {"ALL_PROXY": cli.server.url.replace("http", "socks5"), "NO_PROXY": "127.0.0.1"}
+    assert "Hello" in cli.task("Hello").stdout
 
 
 def test_its_own_folder_and_home_are_not_taken_for_the_project(cli, terminal):

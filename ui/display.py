@@ -23,6 +23,7 @@ from ui.terminal import one_line, safe
 
 _REFRESH_SECONDS = 0.1
 _OUTPUT_LINES, _DIFF_LINES, _FOLDED_LINE_CHARACTERS = 12, 60, 400
+_WORTH_FOLDING = 6  # lines; fewer are not worth a /show
 _LARGEST_PANEL = 50_000  # characters; wrapping more than this is slow, and a terminal can do it itself
 # The terminal's own colours and no backgrounds, which suits light and dark alike.
 _THEME = Theme({"markdown.code": "cyan", "markdown.item.bullet": "bold", "markdown.item.number": "bold"})
@@ -189,7 +190,8 @@ class RichDisplay(Display):
     def _fold_output(self, title: str, output: str) -> Text:
         lines = safe(with_newlines(output)).split("\n")
         if self._verbose or (
-            len(lines) <= _OUTPUT_LINES and len(output) < _OUTPUT_LINES * _FOLDED_LINE_CHARACTERS
+            len(lines) <= _OUTPUT_LINES + _WORTH_FOLDING
+            and len(output) < _OUTPUT_LINES * _FOLDED_LINE_CHARACTERS
         ):
             return Text("\n".join(lines))
         self._folded.append((one_line(title), output, False))

@@ -83,7 +83,7 @@ async def _mode(user: "Interpreter", argument: str) -> None:
 @_slash("model", "show or set the model")
 async def _model(user: "Interpreter", argument: str) -> None:
     if argument:
-        user.agent.use_model(replace(user.agent.settings, model=argument))
+        user.agent.use_model(replace(user.agent.settings, model=convert("model", argument, "The model")))
     user.say(f"Model: {user.agent.settings.model}")
 
 
