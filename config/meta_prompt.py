@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 EXAMPLE_REPLIES = (
-    """<narration>total() ignores the count. I'll fix that, add a test and run it.</narration>
-<command>[CMD:EDIT_FILE("cart.py", "sum(price for", "sum(price * count for")]</command>
+    """<narration>total() ignores the count. I'll fix that and run the test.</narration>
 <code 1>
-from cart import total
-assert total([(5, 2)]) == 10
+    return sum(price for price, count in items)
 </code 1>
-<command>[CMD:WRITE_FILE("test_cart.py", "<code 1>")]</command>
+<code 2>
+    return sum(price * count for price, count in items)
+</code 2>
+<command>[CMD:EDIT_FILE("cart.py", "<code 1>", "<code 2>")]</command>
 <command>[CMD:TERMINAL_COMMAND("python3 test_cart.py")]</command>""",
-    """<output>`total()` ignored the count. I fixed it, and the new test in test_cart.py passes.</output>
+    """<output>`total()` ignored the count. I fixed it, and test_cart.py passes.</output>
 <command>[CMD:FINISH]</command>""",
 )
 
@@ -48,7 +49,7 @@ opening tag is dropped, and one before its closing tag is part of the text. Use 
 def total(items):
     return sum(price for price, count in items)
 </attached>
-User: Fix the total in cart.py and add a test.
+User: Fix the total in cart.py.
 You:
 {example[0]}
 <result command="TERMINAL_COMMAND" status="ok" info="exit status 0"></result>

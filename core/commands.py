@@ -143,8 +143,8 @@ async def _outline(context: Context, path: str) -> Outcome:
 @command(
     "EDIT_FILE",
     "write",
-    '("a.py", "old text", "new text")',
-    "replace old text, copied exactly and unique in the file, with new; add all=true for every place",
+    '("a.py", "<code 1>", "<code 2>")',
+    "replace the old text (first; copied exactly, and unique in the file) with the new; all=true for every place",
     _PATH,
     Parameter("old", "text"),
     Parameter("new", "text"),

@@ -31,7 +31,7 @@ def one(source):
 
 def test_the_prompts_example_parses():
     change, last = (parse(reply)[0] for reply in EXAMPLE_REPLIES)
-    assert [c.name for c in change.commands] == ["EDIT_FILE", "WRITE_FILE", "TERMINAL_COMMAND"]
+    assert [c.name for c in change.commands] == ["EDIT_FILE", "TERMINAL_COMMAND"]
     assert last.finishes and last.answer.startswith("`total()`")
 
 
