@@ -6,6 +6,7 @@ Heavy modules are imported where they are first needed, since start-up time is m
 import asyncio
 import logging
 import signal
+import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Coroutine
@@ -29,6 +30,7 @@ def run(arguments: Namespace) -> int:
     prepare_streams()
     logging.getLogger().addHandler(logging.NullHandler())  # libraries do not get to write on our screen
     warnings.simplefilter("ignore")
+    sys.modules["soupsieve"] = None  # type: ignore[assignment]  # optional for bs4, and most of its import time
     display, reason = None, ""
     if arguments.json:
         from ui.json_lines import JsonDisplay
