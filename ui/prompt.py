@@ -60,6 +60,7 @@ class Prompt(Completer):
             tempfile_suffix=".md",
             key_bindings=_bindings(),
             erase_when_done=True,
+            include_default_pygments_style=False,
             output=output,
         )
         self._session.app.after_render += lambda _: self.is_drawn.set()
