@@ -76,7 +76,7 @@ class Terminal:
     def end(self):
         """Wait for the program to exit, and return its status."""
         self.until(lambda: not self.pump())
-        assert "Traceback" not in self.text, self.text
+        assert "Traceback" not in self.text.replace("│ Traceback", ""), self.text  # but a command's may
         return self.process.wait()
 
     def leave(self):

@@ -8,6 +8,7 @@ import errno
 import functools
 import os
 import socket
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def _filter(network: bool, read_only: bool, unix_sockets: bool) -> bytes:
     if read_only:
         for call in (*_METADATA.split(), *_NEWER_METADATA):
             deny(call)
-    with open(os.memfd_create("seccomp"), "w+b", buffering=0) as file:
+    with tempfile.TemporaryFile(buffering=0) as file:  # some builds of Python lack memfd_create
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
