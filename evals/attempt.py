@@ -1,5 +1,6 @@
 """One run of the real command line on one task."""
 
+import itertools
 import json
 import os
 import signal
@@ -74,7 +75,7 @@ def run_agent(prompt: str, root: Path, settings: Settings, timeout: int, events_
         ending="timeout" if timed_out else result["error"] or result["status"],
         seconds=seconds,
         requests=counts["request_started"],
-        replies=counts["reply_received"],
+        replies=counts["reply_received"] + counts["unfinished"],
         malformed=counts["reply_rejected"],
         **result["usage"],
     )
@@ -114,5 +115,10 @@ def _read_events(path: Path) -> tuple[Counter[str], dict[str, Any]]:
     """How many events there are of each type, and the result."""
     *whole_lines, _ = path.read_bytes().split(b"\n")
     events = [json.loads(line) for line in whole_lines]
-    counts = Counter(event["type"] for event in events)
+    types = [event["type"] for event in events]
+    counts = Counter(types)
+    counts["unfinished"] = sum(  # cut off or empty, so rejected without being received
+        second == "reply_rejected" and first != "reply_received"
+        for first, second in itertools.pairwise(types)
+    )
     return counts, events[-1] if counts["result"] else {"status": "crashed", "error": None, "usage": {}}

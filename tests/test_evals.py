@@ -90,6 +90,11 @@ def test_the_list_needs_no_key_and_is_filtered_by_tag(cli):
     assert "No task or tag is called 'huge'" in evaluate(cli, "--only", "huge", status=2)
 
 
+def test_a_reply_that_was_cut_off_counts_as_a_malformed_reply(cli, server):
+    server.script(Reply("<code 1>def", finish="MAX_TOKENS"), FIX_SUM)
+    assert "Malformed replies: 1 of 2\n" in evaluate(cli, "--only", "inclusive-sum")
+
+
 def test_the_report_counts_what_happened_and_not_what_was_claimed(cli, server):
     usage = {"promptTokenCount": 1000, "cachedContentTokenCount": 400, "candidatesTokenCount": 50}
     replies = ["<command>[CMD:READ_FILE(</command>", FIX_SUM, finish("The port is 9090 now.")]

@@ -109,7 +109,11 @@ def test_a_named_sandbox_that_cannot_work_is_an_error(cli):
             "/v\n",
         ),
         ("python", "echo 'def test_a(): pass' > test_a.py; python -m pytest -q -p no:xdist", "1 passed"),
-        ("python", python("from multiprocessing import Pool; print(Pool(2).map(abs, [-7]))"), "[7]"),
+        (
+            "python",
+            python("import multiprocessing as m; print(m.get_context('spawn').Pool(2).map(abs, [-7]))"),
+            "[7]",
+        ),
         ("npm", """echo '{"scripts": {"test": "node -p 6*7"}}' > package.json; npm test""", "\n42\n"),
         ("cc", """echo 'int main() { return 42; }' > a.c; cc a.c && ./a.out; echo status $?""", "status 42"),
     ],
