@@ -1,7 +1,6 @@
 """Read settings from flags, the environment and the user's files, in that order. Never from a workspace."""
 
 import io
-import json
 import math
 import os
 import re
@@ -100,6 +99,8 @@ def read_env_file(path: Path, *, strict: bool = True) -> dict[str, str]:
 
 
 def read_settings_text(path: Path) -> str:
+    import json
+
     try:
         data = path.read_bytes()
     except OSError as error:

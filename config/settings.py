@@ -10,7 +10,7 @@ APP_DIR = Path(__file__).resolve().parent.parent
 KEY_PAGE = "https://aistudio.google.com/apikey"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class McpServer:
     """One `[mcp.NAME]` table: a program to start, or a URL."""
 
@@ -21,8 +21,10 @@ class McpServer:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
+    """It has no repr, which would show the keys."""
+
     config_dir: Path
     state_dir: Path
 
@@ -42,15 +44,15 @@ class Settings:
     docker_cpus: float = 2.0
     docker_memory: str = "2g"
 
-    api_key: str = field(default="", repr=False)
+    api_key: str = ""
     base_url: str = ""
     vertex_project: str = ""
     vertex_location: str = "global"
-    openai_api_key: str = field(default="", repr=False)
+    openai_api_key: str = ""
     openai_base_url: str = ""
 
-    mcp: Mapping[str, McpServer] = field(default_factory=dict, repr=False)
-    origins: Mapping[str, str] = field(default_factory=dict, repr=False)  # setting -> where it was set
+    mcp: Mapping[str, McpServer] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)  # setting -> where it was set
 
     @property
     def key_file(self) -> Path:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ui.front_end import Display
     from ui.prompt import Prompt
 
+_TYPE_AHEAD_SECONDS = 0.01  # for keys typed during start-up to be drawn, before imports compete with them
+
 
 class Launch:
     def __init__(
@@ -81,6 +83,7 @@ class Launch:
 
         try:
             await prompt.is_drawn.wait()
+            await asyncio.sleep(_TYPE_AHEAD_SECONDS)
             async with self._opened(await asyncio.to_thread(self._build)) as chat:
                 self._connect(prompt, chat)
                 await chat.greet(prompt.above)
