@@ -185,3 +185,10 @@ def test_search_finds_text_however_the_file_was_saved(cli):
     patterns = ["name", "^name = caf", "x^|^name", "café$", "[^x]ame|é$", r"t\.$"]
     for result in cli.results(*(command("SEARCH", pattern) for pattern in patterns)):
         assert 'info="5 matches"' in result and all(f"saved/{e}.txt:" in result for e in encodings), result
+
+
+def test_search_sees_an_edit_to_a_file_that_it_decodes(cli):
+    cli.files({"a.txt": "one\n".encode("utf-16")})
+    search = command("SEARCH", "one|two")
+    first, _, second = cli.results(search, command("EDIT_FILE", "a.txt", "one", "two"), search)
+    assert "a.txt:1: one" in first and "a.txt:1: two" in second

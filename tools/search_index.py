@@ -12,7 +12,7 @@ from pathlib import Path
 
 from config import limits
 from tools.errors import ToolError
-from tools.folders import make_private_folder, stamp_of
+from tools.folders import make_private_folder, stamp_at, stamp_of
 from tools.project_files import ProjectFiles
 from tools.text import decode
 
@@ -38,6 +38,7 @@ class SearchIndex:
         self._workspace = files.workspace
         self._indexed: dict[str, Indexed] = {}
         self._narrow: set[int] = set()  # stamps of files that are known not to be wide
+        self._copied: tuple[dict[str, int | None], Tree] = {}, {}  # with the stamps of the originals
 
     def of(self, paths: list[str]) -> Indexed:
         name = "whole" if paths is self._files.last else "part"
@@ -86,6 +87,13 @@ class SearchIndex:
         return os.fsdecode(names).split("\0")[:-1]
 
     def _copies(self, paths: list[str]) -> Tree:
+        stamps = {path: stamp_at(self._workspace.root / path) for path in paths}
+        if stamps != self._copied[0]:
+            self._copied = {}, {}  # should decoding fail, the old copies are gone
+            self._copied = stamps, self._decode(paths)
+        return self._copied[1]
+
+    def _decode(self, paths: list[str]) -> Tree:
         folder = Path(self._scratch.name, "decoded")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from tools.errors import ToolError
-from tools.folders import stamp_of
+from tools.folders import stamp_at
 from tools.git import Git
 from tools.git_folders import common_folder, follow, git_folder, read_plain
 from tools.workspace import Workspace
@@ -85,11 +85,8 @@ class Repositories:
 
     def _linked_trees(self, tree: Path, folder: Path) -> list[Path]:
         """The submodules in the index. `git status` enters them, even in a folder that our walk skips."""
-        try:
-            status = os.stat(folder / "index")
-        except OSError:
+        if (stamp := stamp_at(folder / "index")) is None:
             return []
-        stamp = stamp_of(status)
         if tree not in self._links or self._links[tree][0] != stamp:
             listing = b""
             if b"\0\0\xe0\0" in read_plain(folder / "index"):  # the mode of a submodule
