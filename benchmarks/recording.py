@@ -24,7 +24,7 @@ from tests.support.undo import Agent
 class Work(NamedTuple):
     prepare: str  # outside the sandbox, with the network
     command: str
-    made: str  # removed before each round
+    reset: str  # before each round
 
 
 def source_of(requirement: str) -> str:
@@ -34,28 +34,37 @@ def source_of(requirement: str) -> str:
 
 
 PIP = f"{sys.executable} -m venv .venv"
+
+
+def pip_install(requirements: str) -> Work:
+    """Into a new virtual environment, from wheels on the disk: with no download to wait for, the hardest case."""
+    return Work(
+        f"{PIP}; .venv/bin/pip download -q -d wheels {requirements}; cp -a .venv ../empty",
+        f".venv/bin/pip install -q --no-index -f wheels {requirements}",
+        "rm -r .venv; cp -a ../empty .venv",
+    )
+
+
 WORK = {
-    "pip install": Work(
-        f"{PIP}; .venv/bin/pip download -q -d wheels django==5.1.4",
-        ".venv/bin/pip install -q --no-index -f wheels --prefix site django",
-        "site",
-    ),
+    "pip: web": pip_install("flask==3.1.0 requests==2.32.3 sqlalchemy==2.0.36 pytest==8.3.4"),
+    "pip: pandas": pip_install("pandas==2.2.3 numpy==2.2.1"),
+    "pip: Django": pip_install("django==5.1.4"),
     "npm install": Work(
         "echo registry=$(npm config get registry) > .npmrc; npm init -y; "
         "npm install --omit-lockfile-registry-resolved=false --cache cache "
         "eslint@9.17.0 express@4.21.2 typescript@5.7.2",
         "npm ci --offline --no-audit --cache cache",
-        "node_modules",
+        "rm -rf node_modules",
     ),
     "C build": Work(
         f"{PIP}; {source_of('brotli==1.1.0')}",
         "mkdir out && cd out && cc -c -I../c/include ../c/{common,dec,enc,tools}/*.c && cc *.o -lm",
-        "out",
+        "rm -rf out",
     ),
     "pytest run": Work(
         f"{PIP}; {source_of('click==8.1.8')}; .venv/bin/pip install -q pytest==8.3.4 .",
         "PYTHONPATH=src .venv/bin/python -m pytest -q tests -k 'not pager'",
-        ".pytest_cache",
+        "rm -rf .pytest_cache",
     ),
 }
 
@@ -67,7 +76,7 @@ def agent_under(sandbox: str, folder: Path) -> Agent:
 
 
 def seconds(agent: Agent, work: Work, *, recorded: bool) -> float:
-    agent.host(f"rm -rf {work.made}")
+    agent.host(work.reset)
     os.sync()  # or this round would pay for the writes of the last
     no_checkpoint = mock.patch.object(
         agent.session.checkpoints, "around", lambda *_: contextlib.nullcontext()
@@ -86,7 +95,7 @@ def measure(work: Work, sandbox: str, rounds: int) -> str:
         folder = Path(name).resolve()
         root = folder / "project"
         root.mkdir()
-        (root / ".gitignore").write_text(f"{work.made}/\n.venv/\ncache/\n__pycache__/\n")
+        (root / ".gitignore").write_text(".venv/\nnode_modules/\ncache/\nout/\n__pycache__/\n")
         prepare = f"git init -q; {work.prepare}"
         subprocess.run(["bash", "-ec", prepare], cwd=root, check=True, stdout=subprocess.DEVNULL)
         times: dict[bool, list[float]] = {False: [], True: []}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from core.policy.allow_rules import Rule, is_covered, rules_to_offer
 from core.policy.grant_words import describe
-from core.policy.known_commands import installs_packages
+from core.policy.known_commands import installs_packages, only_installs
 from tools.base.access import Access
 from tools.base.grants import OUTSIDE, REGISTRIES, Grant
 from tools.sandbox.base import SandboxStatus
@@ -143,6 +143,7 @@ def _decide_shell(asked: Access, mode: str, rules: Rules, sandbox: SandboxStatus
         return Allow(access)
     if _only_looks(asked, sandbox):
         return Allow(replace(access, writes=()))
+    access = replace(access, is_install=only_installs(access.shell))
     is_approved = mode in ("auto", "plan") or is_covered(access.shell, rules.commands)
     commands = () if is_approved else rules_to_offer(access.shell, rules.commands)
     if not is_approved and sandbox.confined and sandbox.narrow_network and installs_packages(access.shell):

@@ -79,7 +79,13 @@ _INSTALLER = re.compile(
 
 def installs_packages(line: str) -> bool:
     """Whether a part of the line is there to fetch from the package registries."""
-    return any(_leading(_INSTALLER, _without_launchers(command.words)) for command in plain_commands(line))
+    return any(_installs(command.words) for command in plain_commands(line))
+
+
+def only_installs(line: str) -> bool:
+    """Whether the line installs packages, and its other parts only look."""
+    acting = [command.words for command in plain_commands(line) if not is_looking(command.words)]
+    return bool(acting) and all(map(_installs, acting))
 
 
 def tool_of(words: Words) -> Words:
@@ -107,6 +113,10 @@ def harmless_prefix(words: Words) -> Words:
         if words[: len(prefix)] == prefix and all(re.fullmatch(form, word, re.DOTALL) for word in further):
             return prefix
     return ()
+
+
+def _installs(words: Words) -> bool:
+    return bool(_leading(_INSTALLER, _without_launchers(words)))
 
 
 def _looking_prefix(words: Words) -> Words:

@@ -29,6 +29,7 @@ class Access:
     writes: tuple[str, ...] | Anywhere = ()  # a shell line that may write nothing runs in a read-only sandbox
     shell: str = ""
     is_job: bool = False  # the shell line goes on running after its command has a result
+    is_install: bool = False  # the shell line does nothing but install packages
     network: bool = False  # the whole network
     grants: tuple[Grant, ...] = ()  # those asked for; once allowed, the standing ones too
     job: int = 0

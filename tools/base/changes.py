@@ -46,7 +46,10 @@ class Change(NamedTuple):
 
     @property
     def is_file(self) -> bool:
-        return any(version and not version.is_folder for version in (self.before, self.after))
+        _, before, after = self
+        if after and not stat.S_ISDIR(after.mode):
+            return True
+        return before is not None and not stat.S_ISDIR(before.mode)
 
     @property
     def moved_from(self) -> str:

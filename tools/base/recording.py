@@ -13,12 +13,12 @@ CallKind = Literal["write", "create", "remove", "mode", "move", "swap", "link"]
 class Additions:
     """Lets a command fill a new folder without waiting for the recorder or the overseer. Paths are absolute.
 
-    Where a call makes a path directly within one of `folders`, the sandbox only appends it to `paths`, which the
-    recorder empties. A folder so made joins `folders`.
+    Where a call makes a path within one of `folders`, the sandbox only appends it to `paths`, which the recorder
+    empties. The folders hold no link and nothing old.
     """
 
     def __init__(self) -> None:
-        self.folders: set[bytes] = set()
+        self.folders: tuple[bytes, ...] = ()  # each ends in a slash
         self.paths: deque[bytes] = deque()
 
 
@@ -33,10 +33,15 @@ class PathCall:
     kind: CallKind
     path: str | None
     target: str | None = None
-    additions: Additions | None = field(default=None, compare=False)  # of a mkdir: the recorder may enter it
+    is_mkdir: bool = field(default=False, compare=False)
+    additions: Additions | None = field(
+        default=None, compare=False
+    )  # the recorder may enter new folders in it
 
 
 class Recorder(Protocol):
+    needs_mkdir: bool  # if not, the sandbox may let each mkdir through unseen
+
     def before(self, call: PathCall) -> bool:
         """Called outside the event loop, while the command waits. False makes the call fail with EACCES."""
 

@@ -25,11 +25,17 @@ def _any_part(names: frozenset[str]) -> re.Pattern[str]:
 
 _CACHE_PART = _any_part(CACHE_FOLDERS)
 _DISPOSABLE_PART = _any_part(_INSTALLED | _BUILT)
+_PACKAGES_PART = _any_part(frozenset({"node_modules", "site-packages"}))
 
 
 def is_cache(path: str) -> bool:
     """Tools renew these by themselves, so changes to them are not recorded at all."""
     return _CACHE_PART.search(f"/{path}/") is not None
+
+
+def is_dependency(path: str) -> bool:
+    """Whether it is, or lies in, a folder into which npm or pip unpacks packages."""
+    return _PACKAGES_PART.search(f"/{path}/") is not None and "/.git/" not in f"/{path}/"
 
 
 class Disposable:

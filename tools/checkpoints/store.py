@@ -5,13 +5,14 @@ import errno
 import hashlib
 import os
 import stat
+from collections.abc import Iterator
 
 from config import limits
 from tools.base.atomic import replacing
 from tools.base.changes import OPAQUE, Version, same_content
 from tools.checkpoints import copying
 from tools.checkpoints.blobs import blob_id, blob_id_of
-from tools.checkpoints.disposable import Disposable
+from tools.checkpoints.disposable import Disposable, is_cache
 from tools.checkpoints.shelves import Shelves, not_stored
 from tools.workspace.gate import Workspace
 
@@ -40,10 +41,35 @@ class Store(Shelves):
         """Quicker than `status` where there is mostly nothing."""
         return os.access(self._top + path, os.F_OK, follow_symlinks=False)
 
+    def walk(self, top: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Every path below a folder, leaving out caches and the store itself. It follows no link."""
+        pending = [f"{top}/" if top else ""]
+        while pending:
+            folder = pending.pop()
+            if self._top + folder == f"{self.folder}/":
+                continue
+            with contextlib.suppress(OSError), os.scandir(self._top + folder) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        if is_cache(entry.name):
+                            continue
+                        pending.append(f"{folder}{entry.name}/")
+                    yield folder + entry.name, entry
+
     def look(self, path: str) -> Version | None:
         """What is at a path, without storing it."""
         status = self.status(path)
         return status and self.describe(path, status)[0]
+
+    def look_unread(self, path: str) -> Version | None:
+        """The quickest look at a plain file. None for anything else, and where it cannot be reached."""
+        try:
+            status = os.lstat(self._top + path)
+        except OSError:
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        return Version(status.st_mode, _opaque_id(status), status.st_size, status.st_mtime_ns)
 
     def describe(
         self, path: str, status: os.stat_result, *, read: bool = True

@@ -42,6 +42,8 @@ _SIGNAL_ATTEMPT = "kill -0 {pid} && echo signal-sent\n"
 
 
 class _Witness:
+    needs_mkdir = True
+
     def __init__(self) -> None:
         self.calls: list[PathCall] = []
 

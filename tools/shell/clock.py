@@ -69,6 +69,7 @@ class UntimedRecorder:
     """Keeping a large file, or asking the user about it, can take long."""
 
     def __init__(self, recorder: Recorder, clock: Clock) -> None:
+        self.needs_mkdir = recorder.needs_mkdir
         self._recorder = recorder
         self._clock = clock
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tools.workspace.file_systems import is_local
 from tools.workspace.folders import NOT_ENTERED, Folders, Listing
 
 if TYPE_CHECKING:
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 _FEWEST_FOLDERS = 300  # below this a walk takes a millisecond or two
 _SHARE_OF_WATCHES = 4  # the user's editor and dev servers need the rest
-# On a network or shared file system, another machine's changes cause no event.
-_LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "tmpfs")
 
 
 class NotableFolders:
@@ -96,7 +95,7 @@ class _Watcher:
         from inotify_simple import INotify, flags
 
         self._device = os.stat(root).st_dev
-        if _file_system_of(root) not in _LOCAL_FILE_SYSTEMS:
+        if not is_local(root):  # another machine's changes cause no event
             raise OSError("not a local file system")
         self._most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // _SHARE_OF_WATCHES
         self._entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
@@ -147,14 +146,3 @@ def _is_within(folder: str, tops: set[str]) -> bool:
     while folder and folder not in tops:
         folder = folder.rpartition("/")[0]
     return bool(folder)
-
-
-def _file_system_of(folder: str) -> str:
-    """The kind of the last of the deepest mounts above it."""
-    deepest, kind = "", ""
-    for line in os.fsdecode(Path("/proc/self/mounts").read_bytes()).split("\n")[:-1]:
-        _, place, its_kind, *_ = line.split(" ")
-        place = os.path.join(place.replace("\\040", " "), "")
-        if f"{folder}/".startswith(place) and len(place) >= len(deepest):
-            deepest, kind = place, its_kind
-    return kind

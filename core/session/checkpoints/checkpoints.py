@@ -85,7 +85,7 @@ class Checkpoints:
             self._start("following jobs", self._follow_jobs(self._job_recorder))
             await self.record_job_changes()
         else:
-            async with self._recording(call) as recorder:
+            async with self._recording(call, is_install=access.is_install) as recorder:
                 yield recorder
 
     def take_refusals(self) -> list[str]:
@@ -145,14 +145,16 @@ class Checkpoints:
             if not (await self._project.terminal.status()).records:
                 self._comparing.warm()
 
-    def _recorder(self, ask: Ask | None) -> ChangeRecorder:
-        return ChangeRecorder(self.store, self._session_id, Keeper(self.store, ask))
+    def _recorder(self, ask: Ask | None, *, is_install: bool = False) -> ChangeRecorder:
+        return ChangeRecorder(self.store, self._session_id, Keeper(self.store, ask), is_install=is_install)
 
     @contextlib.asynccontextmanager
-    async def _recording(self, call: int | None, paths: Sequence[str] = ()) -> AsyncIterator[ChangeRecorder]:
+    async def _recording(
+        self, call: int | None, paths: Sequence[str] = (), *, is_install: bool = False
+    ) -> AsyncIterator[ChangeRecorder]:
         """`paths` are those of a file command."""
         ended = threading.Event()
-        recorder = self._recorder(self._consent.from_thread(ended))
+        recorder = self._recorder(self._consent.from_thread(ended), is_install=is_install)
 
         async def end() -> None:
             found = await asyncio.to_thread(recorder.finish, stores_all=bool(paths))

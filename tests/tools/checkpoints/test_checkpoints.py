@@ -15,6 +15,7 @@ from tests.support.trees import snapshot
 from tests.support.undo import AS_PLAIN_USER, IS_ROOT, agent_fixture
 
 agent = agent_fixture()
+recorded = agent_fixture("recorded")
 
 START = """
 mkdir -p d/e ignored theirs; echo ignored/ > .gitignore
@@ -133,6 +134,44 @@ def test_undo_gives_the_earlier_tree_and_redo_the_later(agent):
 
     check()
     assert next(changed) >= 15, "the commands were refused"
+
+
+def test_so_it_is_with_an_install_whose_folders_are_known_by_their_age(recorded):
+    agent = recorded
+    agent.host(
+        f"{START}printf '#!/bin/sh\\neval \"$2\"' > pip; chmod +x pip; git init -q; git add -A; cp -a . ../start"
+    )
+    packages = [
+        "node_modules",
+        "node_modules/p",
+        "node_modules/p/q",
+        "node_modules/p/q/a",
+        "n/site-packages/p",
+    ]
+    paths = st.sampled_from(["a", "d", "d/e", "n", "n/a", "link/a", *packages])
+    # An empty folder that an install makes in an old one stays, so each of these has a file.
+    forms = [form for form in VISIBLE if "mkdir" not in form and "cp" not in form] + ["ln -f {1} {0}"]
+    forms += ["mkdir -p {0}/new/empty/too && echo {2} > {0}/new/a"] * 8
+    command = st.builds(str.format, st.sampled_from(forms), paths, paths, st.integers(0, 7))
+
+    @settings(max_examples=25)
+    @given(st.lists(st.lists(command, min_size=2, max_size=8).map("; ".join), min_size=1, max_size=2))
+    @example(["mkdir -p node_modules/p/q/r; : > node_modules/p/a; mv node_modules/p c; rm c/a"])
+    @example(["mkdir -p node_modules/p/q; : > node_modules/p/q/a", "rm -r node_modules/p"])
+    @example(["mv d n; mkdir -p d/e; : > d/e/f; mkdir t; rmdir t"])
+    def check(lines):
+        agent.host(AGAIN)
+        before = ours(agent)
+        with another_editing(agent):
+            agent.turn(*(f"./pip install '{line}'" for line in lines))
+            after = ours(agent)
+            if after != before:
+                agent.undo()
+                assert ours(agent) == before, agent.notices().splitlines()[-4:]
+                agent.redo()
+                assert ours(agent) == after, agent.notices().splitlines()[-4:]
+
+    check()
 
 
 def test_each_file_command_is_undone(agent):

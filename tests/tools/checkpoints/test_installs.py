@@ -46,6 +46,20 @@ def test_only_the_first_folder_waits_and_what_another_saves_there_stays(agent, m
     assert agent.host("find node_modules -type f") == "node_modules/a/mine\n"
 
 
+def test_a_line_that_only_installs_is_not_paused_at_a_mkdir(agent, monkeypatch):
+    heard, before = [], ChangeRecorder.before
+    monkeypatch.setattr(ChangeRecorder, "before", lambda self, call: heard.append(call) or before(self, call))
+    agent.host(f"echo '{INSTALL}' > npm; sed -i '1i#!/bin/bash' npm; chmod +x npm")
+    agent.turn("./npm ci 2>&1 | tail -1")
+    assert [(call.kind, call.path) for call in heard] == [("write", "node_modules/a/1")]
+    agent.undo()
+    heard.clear()
+    agent.turn("./npm ci && mkdir empty")
+    assert [call.path for call in heard] == ["node_modules", "empty"]
+    agent.undo()
+    assert agent.host("ls") == "npm\n"
+
+
 def test_a_crash_loses_no_path_that_was_not_yet_in_the_journal(agent, monkeypatch):
     monkeypatch.setattr(Filling, "collect", lambda *_: None)
     monkeypatch.setattr("tools.checkpoints.journal.Journal.remove", lambda journal: journal.close())

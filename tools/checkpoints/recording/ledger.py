@@ -42,6 +42,9 @@ class Ledger:
         entries[name] = NEW
         return True
 
+    def by_folder(self) -> Mapping[str, Mapping[str, Entry]]:
+        return self._folders
+
     def entries(self) -> Iterator[tuple[str, Entry]]:
         for folder, entries in self._folders.items():
             for name, entry in entries.items():

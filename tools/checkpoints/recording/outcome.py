@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from config import limits
 from tools.base.changes import Change, Version, same, same_content
 from tools.checkpoints import room
-from tools.checkpoints.disposable import is_cache
+from tools.checkpoints.disposable import is_dependency
 from tools.checkpoints.found import Found
-from tools.checkpoints.recording.ledger import Entry, Ledger
+from tools.checkpoints.recording.ledger import NEW, Entry, Ledger
 from tools.checkpoints.store import Store
 
 # New contents serve only /diff and merging, so a command that makes very many has just its first ones stored.
@@ -30,7 +30,7 @@ class Outcome:
     def of(self, ledger: Ledger, alive_ns: int | None = None) -> Found:
         """A file that changed after `alive_ns` has no known author."""
         found = Found(list(ledger.closed), uncovered=list(dict.fromkeys(ledger.lost)))
-        for path, entry in ledger.entries():
+        for path, entry in ledger.entries() if alive_ns else self._but_for_dependencies(ledger, found):
             status, after = (None, entry.after) if entry.after else self.present(path, entry)
             if same(entry.before, after):
                 if status and status.st_ino == entry.inode:
@@ -43,6 +43,17 @@ class Outcome:
                 found.changes.append(Change(path, entry.before, after))
         self._store.detach()
         return found
+
+    def _but_for_dependencies(self, ledger: Ledger, found: Found) -> Iterator[tuple[str, Entry]]:
+        """The entries that need a closer look. The thousands of new files of an install are added on the way."""
+        for folder, entries in ledger.by_folder().items():
+            is_installed = is_dependency(folder) and self._is_real_folder(folder)
+            for name, entry in entries.items():
+                path = f"{folder}/{name}" if folder else name
+                if is_installed and entry is NEW and (version := self._store.look_unread(path)):
+                    found.changes.append(Change(path, None, version))
+                else:
+                    yield path, entry
 
     def present(self, path: str, entry: Entry) -> tuple[os.stat_result | None, Version | None]:
         try:
@@ -85,22 +96,6 @@ class Outcome:
             is_real = not os.path.islink(f"{self._store.root}/{path}")
             self._real_folders[path] = is_real and self._is_real_folder(path.rpartition("/")[0])
         return self._real_folders[path]
-
-
-def walk(store: Store, top: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every path below a folder, leaving out caches and the store itself. It follows no link."""
-    pending = [f"{top}/" if top else ""]
-    while pending:
-        folder = pending.pop()
-        if f"{store.root}/{folder}" == f"{store.folder}/":
-            continue
-        with contextlib.suppress(OSError), os.scandir(f"{store.root}/{folder}") as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    if is_cache(entry.name):
-                        continue
-                    pending.append(f"{folder}{entry.name}/")
-                yield folder + entry.name, entry
 
 
 def open_for_writing(store: Store) -> set[str]:

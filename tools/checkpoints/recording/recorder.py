@@ -16,7 +16,8 @@ from tools.checkpoints.journal import Journal
 from tools.checkpoints.recording.filling import Filling
 from tools.checkpoints.recording.keeper import Keeper
 from tools.checkpoints.recording.ledger import Entry
-from tools.checkpoints.recording.outcome import Outcome, open_for_writing, walk
+from tools.checkpoints.recording.new_folders import NewFolders, can_be_dated
+from tools.checkpoints.recording.outcome import Outcome, open_for_writing
 from tools.checkpoints.recording.touches import Rename, Touches, is_listed
 from tools.checkpoints.store import SMALL_BYTES, Store
 
@@ -29,7 +30,9 @@ _numbers = itertools.count()
 class ChangeRecorder:
     """For one command, or for all of a session's jobs."""
 
-    def __init__(self, store: Store, session: str, keeper: Keeper) -> None:
+    def __init__(self, store: Store, session: str, keeper: Keeper, *, is_install: bool = False) -> None:
+        self._new_folders = NewFolders(store) if is_install and can_be_dated(store) else None
+        self.needs_mkdir = self._new_folders is None
         self._store = store
         self._session = session
         self._keeper = keeper
@@ -73,10 +76,8 @@ class ChangeRecorder:
                 if self._touches.has_finished_files:
                     for named in filter(None, (path, target)):
                         self._touches.take_up(named)
-                if call.additions and path:
-                    self._filling.consider(path, call.additions, self._touches)
+                self._follow_folders(call, [named for named in (path, target) if named])
                 if kind in ("move", "swap"):
-                    self._filling.end(self._touches)
                     return self._before_move(path, target, is_swap=kind == "swap")
                 self._has_linked |= kind == "link"
                 return self._before(kind, target if kind == "link" else path)
@@ -160,6 +161,25 @@ class ChangeRecorder:
             self._keeper.start_again()
             return found, taken.journal
 
+    def _follow_folders(self, call: PathCall, paths: Sequence[str]) -> None:
+        touches, new_folders = self._touches, self._new_folders
+        for path in paths:
+            if call.is_mkdir and call.additions and not self._store.exists(path):
+                self._filling.consider(path, call.additions, touches)
+            if new_folders is None:
+                continue
+            for folder, born_ns in new_folders.on_the_way_to(path):
+                touches.note_new(folder)
+                if call.additions and call.kind == "write":
+                    self._filling.consider(folder, call.additions, touches, born_ns)
+            if call.kind == "remove":
+                new_folders.before_removal(path)
+            elif call.kind in ("move", "swap"):
+                for folder in new_folders.before_move(path):
+                    touches.note_new(folder)
+        if call.kind in ("move", "swap", "link", "create") and not call.is_mkdir:
+            self._filling.end(touches)
+
     def _target_of_move(self, paths: Sequence[str]) -> str | None:
         first, *others = paths
         if self._store.exists(first):
@@ -180,6 +200,9 @@ class ChangeRecorder:
         self._filling.collect(self._touches)
         self._touches.settle_renames()
         self._touches.add_other_names()
+        if self._new_folders:
+            for folder in self._new_folders.without_files():
+                self._touches.note_new(folder)
         found = Outcome(self._store, stores_all=stores_all).of(self._touches.ledger)
         found.refusals = self._keeper.refusals
         return found
@@ -256,4 +279,4 @@ class ChangeRecorder:
 
     def _below(self, top: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         if not os.path.islink(self._store.root / top):
-            yield from walk(self._store, top)
+            yield from self._store.walk(top)

@@ -9,7 +9,7 @@ from tools.checkpoints.found import Found
 from tools.checkpoints.journal import Journal
 from tools.checkpoints.recording.keeper import Keeper
 from tools.checkpoints.recording.ledger import Ledger
-from tools.checkpoints.recording.outcome import Outcome, walk
+from tools.checkpoints.recording.outcome import Outcome
 from tools.checkpoints.recording.touches import Touches
 from tools.checkpoints.store import Store
 
@@ -41,7 +41,7 @@ def recover(store: Store, journal: Journal) -> Found:
 
 def _add_last_made(store: Store, ledger: Ledger, folder: str, since_ns: int, alive_ns: int) -> None:
     """What a command made in a new folder of dependencies just before the crash is not in the journal."""
-    for path, found in walk(store, folder):
+    for path, found in store.walk(folder):
         with contextlib.suppress(OSError):
             if since_ns - _LAG_NS <= found.stat(follow_symlinks=False).st_ctime_ns <= alive_ns + _LAG_NS:
                 while path != folder and ledger.add_new(path):  # the folders above it too

@@ -19,7 +19,7 @@ from tools.base.changes import Version, same
 from tools.checkpoints.journal import Journal
 from tools.checkpoints.recording.keeper import Keeper
 from tools.checkpoints.recording.ledger import NEW, Entry, Ledger
-from tools.checkpoints.recording.outcome import Outcome, walk
+from tools.checkpoints.recording.outcome import Outcome
 from tools.checkpoints.store import Store
 
 _FAILED_SECONDS = 5  # a rename that has not happened by then has failed
@@ -155,7 +155,7 @@ class Touches:
         }
         if changed:
             device = self._store.root.stat().st_dev
-            for path, found in walk(self._store, ""):
+            for path, found in self._store.walk(""):
                 is_twin = found.inode() in changed and found.stat(follow_symlinks=False).st_dev == device
                 if is_twin and self.ledger.get(path) is None:
                     self.add(path, changed[found.inode()])
@@ -201,7 +201,7 @@ class Touches:
 
     def _note_rename(self, rename: Rename, mode: int) -> None:
         if rename.source is None:
-            for path, _ in walk(self._store, rename.target):
+            for path, _ in self._store.walk(rename.target):
                 self.note_new(path)
             return
         paths = [str(folder) for end in rename[:2] for folder in PurePosixPath(str(end)).parents]

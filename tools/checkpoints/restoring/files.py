@@ -4,12 +4,13 @@ import contextlib
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from config import limits
 from tools.base.atomic import TEMPORARY_PREFIX
 from tools.base.changes import Change, Version, same, same_content
 from tools.base.errors import ToolError
+from tools.checkpoints.disposable import is_dependency
 from tools.checkpoints.restoring.folders import Folders, folded, folders_above
 from tools.checkpoints.restoring.merging import merge
 from tools.checkpoints.restoring.result import Pending, Restoration, reason_of
@@ -39,7 +40,9 @@ def take_back_files(store: Store, changes: Iterable[Change], *, keeps_copies: bo
     """With `keeps_copies`, files that may hold a copy of others are left: new ones and large ones."""
     with Folders(store.root) as folders:
         try:
-            return _Files(store, folders, chains_of(changes)).take_back(keeps_copies)
+            changes = list(changes)
+            chains = chains_of([*_unlisted_folders(store, folders, changes), *changes])
+            return _Files(store, folders, chains).take_back(keeps_copies)
         finally:
             store.detach()
 
@@ -50,6 +53,23 @@ def remove_temporaries(store: Store, changes: Iterable[Change]) -> None:
         for folder in {change.path.rpartition("/")[0] for change in changes if folders.reach(change.path)}:
             for leftover in (store.root / folder).glob(TEMPORARY_PREFIX + "*"):
                 leftover.unlink(missing_ok=True)
+
+
+def _unlisted_folders(store: Store, folders: Folders, changes: list[Change]) -> Iterator[Change]:
+    """The making of each folder within a new folder of dependencies, which an install's record leaves out."""
+    first = {change.path: change for change in reversed(changes)}
+    new = {path for path, (_, before, after) in first.items() if not before and after and after.is_folder}
+    new = set(filter(is_dependency, new))
+    if not new:
+        return
+    for path, change in first.items():
+        if change.before and change.before.is_folder and not new.isdisjoint(folders_above(path)):
+            yield Change(path, None, change.before)
+    for top in new:
+        if new.isdisjoint(folders_above(top)) and folders.reach(f"{top}/"):
+            for path, entry in store.walk(top):
+                if entry.is_dir(follow_symlinks=False) and path not in first:
+                    yield Change(path, None, store.look(path))
 
 
 class _Files:

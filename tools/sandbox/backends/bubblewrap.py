@@ -43,7 +43,7 @@ class _Box:
 
         try:
             if plan.recorder:
-                self.filtered = FilteredProcess(start)
+                self.filtered = FilteredProcess(start, pauses_mkdir=plan.recorder.needs_mkdir)
                 self._process = self.filtered.process
             else:
                 self._process = start()
@@ -127,10 +127,11 @@ class Bubblewrap:
             outcome = await self._new_box(plan, is_shared=True).run(plan, script, sink)
             self._shared.is_proven = True
             return outcome
-        box = None if plan.is_job else await self._take_spare(plan)
+        is_usual = not plan.is_job and (plan.recorder is None or plan.recorder.needs_mkdir)
+        box = await self._take_spare(plan) if is_usual else None
         box = box or self._new_box(plan, is_shared=self._shared.is_proven)
         outcome = await box.run(plan, script, sink)
-        if plan.linger and not plan.is_job and plan.terminal is None and not self._spare:
+        if plan.linger and is_usual and plan.terminal is None and not self._spare:
             self._make_spare(plan)
         return outcome
 

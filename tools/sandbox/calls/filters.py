@@ -6,7 +6,7 @@ import struct
 import tempfile
 from typing import Any
 
-from tools.sandbox.calls.table import CHANGES, OPENS, WRITING_FLAGS
+from tools.sandbox.calls.table import CHANGES, MKDIRS, OPENS, WRITING_FLAGS
 
 _PR_SET_DUMPABLE = 4
 ABSENT = 0x50000 | errno.ENOSYS  # the action that makes a call fail as if the kernel lacked it
@@ -37,7 +37,7 @@ def name_of(architecture: int, number: int) -> str:
 
 
 @functools.cache
-def recording_filter() -> bytes:
+def recording_filter(*, mkdir: bool) -> bytes:
     """Pauses each call that changes a path."""
     pyseccomp = library()
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
@@ -45,14 +45,15 @@ def recording_filter() -> bytes:
     for wide, narrow in ((kinds.X86_64, kinds.X86), (kinds.AARCH64, kinds.ARM)):
         if pyseccomp.system_arch() == wide:
             rules.add_arch(narrow)  # 32-bit programs
-    pause_changes(rules)
+    pause_changes(rules, mkdir=mkdir)
     return program(rules)
 
 
-def pause_changes(rules: Any, *, every_open: bool = False) -> None:
+def pause_changes(rules: Any, *, every_open: bool = False, mkdir: bool = True) -> None:
     pyseccomp = library()
     for name in CHANGES:
-        rules.add_rule(pyseccomp.NOTIFY, name)
+        if mkdir or name not in MKDIRS:
+            rules.add_rule(pyseccomp.NOTIFY, name)
     for name, signature in OPENS.items():
         if every_open:
             rules.add_rule(pyseccomp.NOTIFY, name)

@@ -17,11 +17,11 @@ Start = Callable[[], "subprocess.Popen[bytes]"]
 
 
 class FilteredProcess:
-    def __init__(self, start: Start) -> None:
+    def __init__(self, start: Start, *, pauses_mkdir: bool = True) -> None:
         self._loaded: Future[int] = Future()
         self._started: Future[subprocess.Popen[bytes]] = Future()
         self._ended = threading.Event()
-        arguments = number_of("seccomp"), recording_filter(), start
+        arguments = number_of("seccomp"), recording_filter(mkdir=pauses_mkdir), start
         threading.Thread(target=self._launch, args=arguments, daemon=True).start()
         self.listener = Listener(self._loaded.result())  # its thread starts from here, free of the filter
         try:

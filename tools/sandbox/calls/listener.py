@@ -23,6 +23,8 @@ _CONTINUE = 1
 _ADD_AND_ANSWER = 2
 _NOTIFICATION = struct.Struct("QI4xiI8x6Q")
 _RESPONSE = struct.Struct("QqiI")
+_BLANK = bytes(_NOTIFICATION.size)
+_GO_ON = _RESPONSE.pack(0, 0, 0, _CONTINUE)[8:]  # all but the call's id
 _NEW_FD = struct.Struct("QIIII")
 _SLOW_SECONDS = 0.02
 
@@ -45,6 +47,9 @@ Answer = int | Descriptor | None
 
 
 class Handler(Protocol):
+    def lets_through(self, notification: bytes) -> bool:
+        """A first look at the kernel's own record of the call, which never waits. True lets the call go on."""
+
     def answer(self, call: Call) -> Answer:
         """The call's result, or None to let the kernel make the call. An OSError, or a negated error number,
         becomes the call's error.
@@ -109,9 +114,11 @@ class Listener:
         waiting.register(self._stop_signal, select.POLLIN)
         has_call = [(self._fd, select.POLLIN)]
         while waiting.poll() == has_call:
-            notification = bytearray(_NOTIFICATION.size)
             try:
-                fcntl.ioctl(self._fd, _RECEIVE, notification)
+                notification = fcntl.ioctl(self._fd, _RECEIVE, _BLANK)
+                if self._handler and self._handler.lets_through(notification):
+                    fcntl.ioctl(self._fd, _SEND, notification[:8] + _GO_ON)
+                    continue
             except OSError:  # the caller has been killed or interrupted
                 continue
             id, thread, number, architecture, *arguments = _NOTIFICATION.unpack(notification)

@@ -22,7 +22,7 @@ _RESOLVE_IN_ROOT = 0x10
 _OPEN_HOW = struct.Struct("Q8xQ")
 _UNIX_FAMILY = struct.pack("H", socket.AF_UNIX)
 _LONGEST_ADDRESS = 128
-BYTECODE = re.compile(rb"/__pycache__/[^/]+\.pyc[.\d]*\Z")
+_BYTECODE = re.compile(rb"/__pycache__/[^/]+\.pyc[.\d]*\Z")
 
 
 class Change(NamedTuple):
@@ -48,7 +48,7 @@ class Open(NamedTuple):
 class CallReader:
     def __init__(self, *, skips_bytecode: bool = False) -> None:
         """Python's bytecode is a third of what an install writes, and undo has no use for it."""
-        self.skips_bytecode = skips_bytecode
+        self._skips_bytecode = skips_bytecode
         self.tree = FileTree()
         self.memory = kernel.Memory()
 
@@ -103,7 +103,7 @@ class CallReader:
         path = self.memory.text(thread, arguments[where.path])
         if not path and name != "linkat":
             raise kernel.error(errno.ENOENT)
-        if self.skips_bytecode and BYTECODE.search(path):
+        if self._skips_bytecode and _BYTECODE.search(path):
             return None
         return self.tree.resolve(thread, folder, path, follow, is_new)
 

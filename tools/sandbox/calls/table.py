@@ -64,6 +64,7 @@ CHANGES = {
 }
 SIGNATURES = OPENS | CHANGES
 OPENING = frozenset([*OPENS, "openat2"])
+MKDIRS = ("mkdir", "mkdirat")
 # The calls by which programs mostly add a path, each with the positions of its folder, path and an open's flags.
 ADDING: dict[str, tuple[int | None, int, int | None]] = {
     "open": (None, 0, 1),

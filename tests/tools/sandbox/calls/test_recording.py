@@ -16,6 +16,8 @@ shell = shell_fixture(["bubblewrap", "landlock"])
 
 
 class Notes:
+    needs_mkdir = True
+
     def __init__(self, decide=lambda call: True):
         self.calls = []
         self.decide = decide

@@ -7,6 +7,8 @@ from tools.base.grants import parse_grants
 
 
 class KeepsNothing:
+    needs_mkdir = True
+
     def before(self, call):
         return True
 

@@ -5,11 +5,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tools.base.recording import Additions
 from tools.sandbox.base import Plan
 from tools.sandbox.calls import kernel
 from tools.sandbox.calls.changes import Recording
-from tools.sandbox.calls.installs import Installs
 from tools.sandbox.calls.landlock.attributes import SETTERS, Attributes
 from tools.sandbox.calls.landlock.covers import Covers
 from tools.sandbox.calls.landlock.lookups import Lookups
@@ -57,19 +55,19 @@ class LandlockCalls:
             "listen": self._sockets.listen,
             "connect": self._sockets.connect,
         }
-        additions = self._recording.additions if self._recording else Additions()
-        self._installs = Installs(reader, additions, self._answer_any)
+
+    def lets_through(self, notification: bytes) -> bool:
+        return self._recording is not None and self._recording.lets_through(notification)
 
     def answer(self, call: Call) -> Answer:
-        return self._installs.answer(call)
+        return self._answers.get(call.name, self._change)(call)
 
     def close(self) -> None:
         self._sockets.close()
         self._terminals.close()
         self._reader.close()
-
-    def _answer_any(self, call: Call) -> Answer:
-        return self._answers.get(call.name, self._change)(call)
+        if self._recording:
+            self._recording.close()
 
     def _open(self, call: Call) -> Answer:
         path, flags = opening = self._reader.open(call)

@@ -17,7 +17,7 @@ from tools.sandbox.calls.filters import number_of
 from tools.sandbox.calls.listener import Answer, Call, Descriptor
 from tools.sandbox.calls.paths import status_field
 from tools.sandbox.calls.reading import Change
-from tools.sandbox.calls.table import SIGNATURES
+from tools.sandbox.calls.table import MKDIRS, SIGNATURES
 
 _PREFIX = b"/tmp/"
 _BLANKS = 16  # of each kind
@@ -78,7 +78,7 @@ class SharedTemp:
                 return self._remove(call, path)
             if os.path.lexists(path):
                 return None
-            if call.name in ("mkdir", "mkdirat"):
+            if call.name in MKDIRS:
                 self._place(path, self._take(blanks, is_folder=True), _mode(call))
                 return 0
             if flags & os.O_CREAT:
