@@ -240,7 +240,7 @@ class AgentCode:
         """Give the session its log before any work, for a front end that hands out its id."""
         self._session.start_log()
 
-    def project_files(self) -> list[str]:
+    def project_files(self) -> Sequence[str]:
         """Slow in a large project, so call it in a thread."""
         return self._project.files.all()
 

@@ -90,6 +90,9 @@ def _dispatch(arguments: Namespace, display: "Display | None", keeper: "JobKeepe
         return _run_loop(examine(settings, arguments.workspace))
     if arguments.acp:
         require_extra("acp", "acp")
+        from ui.headless.acp_loading import load_protocol
+
+        load_protocol()
         from ui.headless.acp_server import serve
 
         return _run_loop(serve(settings))

@@ -4,6 +4,7 @@ import heapq
 import os
 import re
 import stat
+from collections.abc import Sequence
 
 from tools.base.text import counted, describe_size
 from tools.workspace.project_files import ProjectFiles, span
@@ -44,7 +45,7 @@ def list_files(files: ProjectFiles, path: str, limit: int) -> str:
     return "\n".join(lines) or "No files."
 
 
-def _choose(paths: list[str], top: str, limit: int) -> dict[str, tuple[list[str], int]]:
+def _choose(paths: Sequence[str], top: str, limit: int) -> dict[str, tuple[list[str], int]]:
     """The folders to open, each with its shown entries and the number that did not fit."""
     entries = _entries(paths, top)
     folders_first = sorted(entries, key=lambda entry: not entry.endswith("/"))
@@ -70,7 +71,7 @@ def _rank(entry: str, top: str) -> tuple[bool, int, str]:
     return bool(_OPENED_LAST.match(entry, len(top))), entry.count("/"), entry
 
 
-def _entries(paths: list[str], folder: str, most: int | None = None) -> list[str]:
+def _entries(paths: Sequence[str], folder: str, most: int | None = None) -> list[str]:
     """A folder's own files and folders, found by leaping over each folder's contents."""
     entries: list[str] = []
     index, end = span(paths, folder)

@@ -71,13 +71,18 @@ class Search:
         self._index.close()
 
     def _show(self, matches: list[Match], context: int) -> tuple[list[str], int]:
-        """As grep does: `name:1:` for a match, `name-2-` for context, `--` for a gap. Also how many matches fit."""
+        """As ripgrep does: `1:` for a match, `2-` for context, `--` for a gap. Also how many matches fit.
+
+        Every later request repeats the result, so a file with several lines is named once, above them.
+        """
         lines: list[str] = []
         shown = 0
         for name, group in itertools.groupby(matches, attrgetter("name")):
             in_file = list(group)
             around = _lines_around(in_file, context)
             last = 0  # the last line of this file that is shown
+            has_heading = bool(context) or len(in_file) > 1
+            prefix = "" if has_heading else f"{name}:"
             for match, following in itertools.zip_longest(in_file, in_file[1:]):
                 first = max(match.number - context, last + 1)
                 end = match.number + context + 1
@@ -85,13 +90,15 @@ class Search:
                     end = min(end, following.number)
                 if shown == limits.SEARCH_MATCHES or len(lines) + end - first > _MOST_LINES:
                     return lines, shown
-                if context and lines and (last == 0 or first > last + 1):
+                if has_heading and last == 0:
+                    lines.append(name)
+                elif context and first > last + 1:
                     lines.append("--")
                 for number in range(first, end):
                     if number == match.number:
-                        lines.append(f"{name}:{number}: {self._excerpt(match.line, match.column)}")
+                        lines.append(f"{prefix}{number}: {self._excerpt(match.line, match.column)}")
                     elif number in around:
-                        lines.append(f"{name}-{number}- {self._excerpt(around[number], 0)}")
+                        lines.append(f"{number}- {self._excerpt(around[number], 0)}")
                 last = end - 1
                 shown += 1
         return lines, shown

@@ -1,6 +1,7 @@
 """What every walk over a project needs to know."""
 
 import os
+import sys
 import time
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class Folders:
 
     def __init__(self, root: Path) -> None:
         self.root = str(root)
+        self.changes = 0  # grows whenever a folder is found to have other names than before
         self._known: dict[str, tuple[int, Listing]] = {}
 
     def list(self, folder: str) -> Listing:
@@ -66,6 +68,8 @@ class Folders:
         listing = Listing("/".join(sorted(files)), tuple(sorted(folders)), is_environment, tuple(sorted(links)))
         if listing == known:
             listing = known
+        else:
+            self.changes += 1
         self._known[folder] = (stamp if settled else 0), listing
         return listing
 
@@ -83,7 +87,8 @@ class Folders:
             yield folder, listing
             if listing.folders:
                 skipped = NOT_ENTERED | ENVIRONMENT_NAMES if listing.is_environment else NOT_ENTERED
-                pending += [f"{folder}/{name}" for name in listing.folders if name not in skipped]
+                # Several tables are keyed by these names, and share one copy of each.
+                pending += [sys.intern(f"{folder}/{name}") for name in listing.folders if name not in skipped]
 
 
 def stamp_of(status: os.stat_result) -> int:

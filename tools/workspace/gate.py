@@ -131,8 +131,11 @@ class Workspace:
         return top if top is None or os.path.isdir(top) else top.parent
 
     def _is_notable(self, folder: str, listing: Listing) -> bool:
-        """Whether it may have a secret file or a repository."""
-        return listing.has(".git") or self.secrets.may_lie_in(folder, listing)
+        """Whether it may have a secret file or a repository, or has a say in which files are listed."""
+        if listing.has(".git") or listing.has(".gitignore") or listing.is_environment:
+            return True
+        return self.secrets.may_lie_in(folder, listing)
+
     def _locate(self, path: str) -> Path:
         if path.startswith("~/"):
             return Path(os.path.expanduser(path))

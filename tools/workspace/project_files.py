@@ -1,9 +1,10 @@
 """The files that listing and search see: tracked or not ignored, in every nested repository, and not secret."""
 
 import bisect
-import itertools
 import os
+import re
 import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tools.base.errors import ToolError
@@ -13,6 +14,11 @@ from tools.workspace.git import Git
 from tools.workspace.git_folders import git_folder
 from tools.workspace.ignore_rules import literal
 from tools.workspace.ignore_settings import IgnoreSettings
+from tools.workspace.names import Names, merged
+
+# In git's list, where a NUL ends each name.
+_FILE = re.compile(rb"[^/]\0")
+_PART = re.compile(rb".{1,400000}\0", re.S)
 
 
 class ProjectFiles:
@@ -24,23 +30,23 @@ class ProjectFiles:
         self._lock = threading.Lock()
         self._settings: dict[Path, IgnoreSettings] = {}
         self._basis: list[object] = []  # all that `last` depends on
-        self.last: list[str] = []
+        self.last = Names()
 
-    def all(self) -> list[str]:
+    def all(self) -> Names:
         """Sorted names: the same object until they change. git runs only when a name or a rule has."""
         with self._lock:
-            walk = list(self.workspace.folders.walk())
+            walk = self.workspace.notable_folders.find()
             hidden = self.workspace.secrets.find(walk)
             work_trees = _work_trees(self.workspace.root, walk)
-            basis: list[object] = [hidden, walk, self._rule_stamps(walk, work_trees)]
+            basis: list[object] = [hidden, self.workspace.folders.changes, self._rule_stamps(walk, work_trees)]
             if basis != self._basis:
-                visible = self._without(self._not_ignored(walk, work_trees), hidden)
+                visible = merged(self._without(part, hidden) for part in self._not_ignored(walk, work_trees))
                 self._basis = basis
                 if visible != self.last:
                     self.last = visible
             return self.last
 
-    def under(self, path: Path) -> list[str]:
+    def under(self, path: Path) -> Sequence[str]:
         """The files in one folder, or one file. What is asked for by name is given even if it is ignored."""
         paths = self.all()
         if path == self.workspace.root:
@@ -96,18 +102,19 @@ class ProjectFiles:
             self._settings[top] = IgnoreSettings(self.git, top)
         return self._settings[top]
 
-    def _not_ignored(self, walk: Walk, work_trees: dict[Path, Path]) -> list[str]:
+    def _not_ignored(self, walk: Walk, work_trees: dict[Path, Path]) -> Iterator[list[str]]:
+        """In parts, each of which is sorted."""
         environments = [Path(folder) for folder, listing in walk if listing.is_environment]
-        paths: list[str] = []
         for folder, top in work_trees.items():
-            found = self._ask_git(folder, top, environments)
-            if not found and top != folder:  # the repository around it ignores all of it
-                found = self._ask_git(folder, folder, environments)
-            paths += found
-        paths.sort()  # quick, since git's lists are in order
-        return [path for path, _ in itertools.groupby(paths)]
+            output = self._ask_git(folder, top, environments)
+            if top != folder and not _FILE.search(output):  # the repository around it ignores all of it
+                output = self._ask_git(folder, folder, environments)
+            prefix = self.prefix_of(folder)
+            for part in _PART.finditer(output):
+                paths = os.fsdecode(part[0]).split("\0")
+                yield sorted(prefix + path for path in paths if path and not path.endswith("/"))
 
-    def _ask_git(self, folder: Path, top: Path, environments: list[Path]) -> list[str]:
+    def _ask_git(self, folder: Path, top: Path, environments: list[Path]) -> bytes:
         settings = self._settings_of(top)
         arguments = [*settings.options(), "ls-files", "-z", "--cached", "--others"]
         arguments += settings.ls_files_options()
@@ -119,11 +126,9 @@ class ProjectFiles:
         env = {"GIT_WORK_TREE": str(top)}
         index = {"GIT_INDEX_FILE": str(git_folder(top) / "index")}
         try:
-            output = self.git.run(*arguments, cwd=folder, env=env | index)
+            return self.git.run(*arguments, cwd=folder, env=env | index)
         except ToolError:  # an index that only its own repository can read: split, sparse or SHA-256
-            output = self.git.run(*arguments, cwd=folder, env=env)
-        prefix = self.prefix_of(folder)
-        return [prefix + path for path in os.fsdecode(output).split("\0") if path and not path.endswith("/")]
+            return self.git.run(*arguments, cwd=folder, env=env)
 
     def _without(self, paths: list[str], hidden: list[Path]) -> list[str]:
         for path in map(self.workspace.relative, hidden):
@@ -135,9 +140,9 @@ class ProjectFiles:
         """The project's list of secrets does not reach there, so the gate judges each file."""
         walk = list(Folders(folder).walk())
         with self._lock:
-            paths = self._not_ignored(walk, _work_trees(folder, walk))
+            paths = merged(self._not_ignored(walk, _work_trees(folder, walk)))
         if not paths:
-            paths = [self.prefix_of(Path(inner)) + name for inner, listing in walk for name in listing.files]
+            paths = Names(self.prefix_of(Path(inner)) + name for inner, listing in walk for name in listing.files)
         return sorted(filter(self.passes_gate, paths))
 
     def _all_but_secrets(self, path: Path) -> list[str]:
@@ -163,6 +168,6 @@ def _work_trees(root: Path, walk: Walk) -> dict[Path, Path]:
     return tops
 
 
-def span(paths: list[str], prefix: str) -> tuple[int, int]:
+def span(paths: Sequence[str], prefix: str) -> tuple[int, int]:
     """Where the sorted paths start with the prefix."""
     return bisect.bisect_left(paths, prefix), bisect.bisect_left(paths, prefix + "\U0010ffff")

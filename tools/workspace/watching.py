@@ -1,4 +1,4 @@
-"""The few folders of a project that the sandbox must look into before each command, found without a walk.
+"""The few folders of a project that must be looked into before each command or search, found without a walk.
 
 Linux queues an inotify event before the call that caused it returns, so on a local disk the queue names every
 folder whose entries differ from what is known. Anywhere else, and whenever a folder comes or goes, the tree is walked.

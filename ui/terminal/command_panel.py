@@ -1,5 +1,7 @@
 """One command that changes or runs something, from its heading to its result."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.console import Console, RenderableType
@@ -35,20 +37,15 @@ class CommandPanel:
         self._console = console
         self._folds = folds
         self._has_body = False
+        self._held: Rows | None = None
 
     def open(self) -> None:
-        event = self.started
-        title = Text(steps.heading(event), "bold")
-        for label in event.labels:
-            title.append(f" {one_line(label)}", "bold yellow")
-        subject = one_line(steps.subject(event))
-        fits = event.effect == "write" and len(title) + len(subject) <= self._console.width - 10
-        self._print(self.frame.top(title + Text(f" {subject}", "not bold") if fits else title))
-        if not fits:
-            self.add(Text(safe(steps.subject(event)), "bold"))
-        if event.diff:
-            self.unshown = diff.parse(event.diff, names_files=event.diff.count("\n+++ ") > 1)
-            self._show_first_page()
+        with self._at_once():
+            self._open()
+
+    def close(self, event: events.CommandFinished) -> None:
+        with self._at_once():
+            self._close(event)
 
     def add(self, body: RenderableType) -> None:
         self._print(self.frame.inside(body))
@@ -64,7 +61,21 @@ class CommandPanel:
             self.add(_fold_mark(len(self.unshown)))
             self.unshown = []
 
-    def close(self, event: events.CommandFinished) -> None:
+    def _open(self) -> None:
+        event = self.started
+        title = Text(steps.heading(event), "bold")
+        for label in event.labels:
+            title.append(f" {one_line(label)}", "bold yellow")
+        subject = one_line(steps.subject(event))
+        fits = event.effect == "write" and len(title) + len(subject) <= self._console.width - 10
+        self._print(self.frame.top(title + Text(f" {subject}", "not bold") if fits else title))
+        if not fits:
+            self.add(Text(safe(steps.subject(event)), "bold"))
+        if event.diff:
+            self.unshown = diff.parse(event.diff, names_files=event.diff.count("\n+++ ") > 1)
+            self._show_first_page()
+
+    def _close(self, event: events.CommandFinished) -> None:
         effect = self.started.effect
         self.end_diff()
         if self.started.diff:
@@ -124,8 +135,21 @@ class CommandPanel:
         mark = _fold_mark(len(rows) - len(head) - len(tail))
         return Text("\n").join([*map(_cut, head), mark, *map(_cut, tail)])
 
+    @contextlib.contextmanager
+    def _at_once(self) -> Iterator[None]:
+        """Each print also redraws the live lines."""
+        rows = self._held = []
+        try:
+            yield
+        finally:
+            self._held = None
+        self._print(rows)
+
     def _print(self, rows: Rows) -> None:
-        self._console.print(lines(rows))
+        if self._held is None:
+            self._console.print(lines(rows))
+        else:
+            self._held += rows
 
 
 def _cut(line: str) -> Text:

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from config import limits, meta_prompt
 from core.events import MessageAdded
@@ -88,9 +89,12 @@ def _project_context(project: Project, standing: list[str], mcp_servers: Iterabl
         lines.append(f"MCP servers: {servers}")
         lines.append(f"Absolute path of the project, for MCP tools: {project.root}")
     try:
-        if git := git_summary(project.workspace):
+        with ThreadPoolExecutor(1) as pool:  # both mostly wait for git
+            summary = pool.submit(git_summary, project.workspace)
+            files = list_files(project.files, ".", limits.FIRST_LISTED_ENTRIES)
+        if git := summary.result():
             lines.append(element("git", git))
-        lines.append(element("files", list_files(project.files, ".", limits.FIRST_LISTED_ENTRIES)))
+        lines.append(element("files", files))
     except ToolError as error:
         lines.append(str(error))
     if listed := "\n".join(skills(project)):

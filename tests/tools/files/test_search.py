@@ -132,11 +132,11 @@ def test_context_is_merged_masked_and_bounded(cli, open_search):
     cli.files({"many.txt": ("often\n" + "-\n" * 50) * 50})
     tool = open_search()
     assert tool.search("hit", ".", context=1)[0].splitlines() == [
-        *("a.txt-1- one", "a.txt:2: hit", "a.txt-3- three", "a.txt:4: hit", "a.txt-5- five", "--"),
-        *("a.txt-7- seven", "a.txt:8: hit", "--", "b.txt-1- x", "b.txt:2: hit"),
+        *("a.txt", "1- one", "2: hit", "3- three", "4: hit", "5- five", "--"),
+        *("7- seven", "8: hit", "b.txt", "1- x", "2: hit"),
     ]
     masked = tool.search("mark", ".", context=2)[0]
-    assert "c.txt-2- [masked:API_KEY]" in masked and len(masked) < 300
+    assert "\n2- [masked:API_KEY]" in masked and len(masked) < 300
     assert "[7 of 50 matches shown" in tool.search("often", ".", context=20)[0]
     with pytest.raises(ToolError, match="from 0 to 20"):
         tool.search("hit", ".", context=21)
@@ -155,7 +155,7 @@ def test_what_the_gate_lets_through_outside_the_project_is_searched(cli, open_se
 
     tool = open_search(WiderGate)
     log, *sources = (f"{shared}/{name}:2: hit" for name in ("a.log", "in/b.py", "wide.py"))
-    assert tool.search("hit", f"{shared}/a.log", context=1)[0] == f"{shared}/a.log-1- before\n{log}"
+    assert tool.search("hit", f"{shared}/a.log", context=1)[0] == f"{shared}/a.log\n1- before\n2: hit"
     assert tool.search("hit", str(shared))[0].splitlines() == [log, *sources]
     assert tool.search("hit", f"{shared}/**/*.py")[0].splitlines() == sources
     with pytest.raises(ToolError, match="outside"):

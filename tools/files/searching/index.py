@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import io
 import os
 import re
 import stat
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -52,7 +54,7 @@ class Tree:
 
 @dataclass(frozen=True)
 class Indexed:
-    paths: list[str]
+    paths: Sequence[str]
     by_kind: dict[Kind, list[str]]
     text: Tree
 
@@ -67,7 +69,7 @@ class SearchIndex:
         self._is_utf8: dict[int | None, bool] = {}  # likewise
         self._copied: dict[str, int | None] = {}  # the stamps of the originals
 
-    def of(self, paths: list[str]) -> Indexed:
+    def of(self, paths: Sequence[str]) -> Indexed:
         name = "whole" if paths is self._files.last else "part"
         known = self._indexed.get(name)
         if known is None or known.paths is not paths or self._is_outdated(known):
@@ -179,10 +181,13 @@ class SearchIndex:
             return tree
         self._trees.pop(name, None)
         tree.index.unlink(missing_ok=True)
-        entries = os.fsencode("".join([f"100644 {_EMPTY_BLOB}\t{path}\0" for path in paths]))
+        entries = io.BytesIO()
+        entries.writelines(os.fsencode(f"100644 {_EMPTY_BLOB}\t{path}\0") for path in paths)
         # Names that Windows forbids, such as git~1, would otherwise be left out.
         options = ("-c", "core.protectNTFS=false")
-        self._files.git.run(*options, "update-index", "-z", "--index-info", data=entries, env=tree.env)
+        self._files.git.run(
+            *options, "update-index", "-z", "--index-info", data=entries.getvalue(), env=tree.env
+        )
         self._trees[name] = tree
         return tree
 

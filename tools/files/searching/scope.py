@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from tools.base.errors import ToolError
@@ -19,7 +20,7 @@ _MOST_GLOBS = 64
 _NAMES_SHOWN = 5
 
 
-def select(files: ProjectFiles, where: str) -> list[str]:
+def select(files: ProjectFiles, where: str) -> Sequence[str]:
     """The sorted files that a file, a folder or a glob stands for."""
     target = files.workspace.resolve(where)
     if os.path.exists(target):
@@ -74,7 +75,7 @@ def _expand(glob: str) -> list[str]:
     return globs
 
 
-def _linked_folders(files: ProjectFiles, paths: list[str]) -> set[str]:
+def _linked_folders(files: ProjectFiles, paths: Sequence[str]) -> set[str]:
     """Each is listed as one file, which a glob for the files behind it would not match."""
     root, links = files.workspace.root, set[str]()
     for prefix in {path[: path.rfind("/") + 1] for path in paths}:
@@ -84,7 +85,7 @@ def _linked_folders(files: ProjectFiles, paths: list[str]) -> set[str]:
     return links.intersection(paths)
 
 
-def _leads_elsewhere(files: ProjectFiles, link: str, searched: list[str]) -> bool:
+def _leads_elsewhere(files: ProjectFiles, link: str, searched: Sequence[str]) -> bool:
     """Whether it leads to something that is not searched under its own name."""
     place = os.path.join(files.workspace.root, link)
     try:
@@ -100,7 +101,7 @@ def _leads_elsewhere(files: ProjectFiles, link: str, searched: list[str]) -> boo
     return not _has(searched, files.prefix_of(target.parent) + target.name)
 
 
-def _has(paths: list[str], name: str) -> bool:
+def _has(paths: Sequence[str], name: str) -> bool:
     index = bisect.bisect_left(paths, name)
     return paths[index : index + 1] == [name]
 

@@ -116,7 +116,7 @@ class Listener:
         while waiting.poll() == has_call:
             try:
                 notification = fcntl.ioctl(self._fd, _RECEIVE, _BLANK)
-                if self._handler and self._handler.lets_through(notification):
+                if self._handler is None or self._handler.lets_through(notification):
                     fcntl.ioctl(self._fd, _SEND, notification[:8] + _GO_ON)
                     continue
             except OSError:  # the caller has been killed or interrupted
