@@ -28,6 +28,7 @@ class PathCall:
 
     Paths are relative to the project's root, with links resolved as the call will resolve them. Of a move,
     a swap or a link, an end that lies outside the project, or has no name, is None. The root itself is ".".
+    Only those in a git folder outside the project start with "..".
     """
 
     kind: CallKind

@@ -16,6 +16,10 @@ STOP_SECONDS = 0.25  # between SIGTERM, on which git and others remove their loc
 LACKS_LOOPBACK = "loopback needs network=true"
 
 
+class Cause(str):
+    """A note on something that the sandbox certainly refused, so that no further cause need be guessed."""
+
+
 @dataclass(frozen=True)
 class SandboxStatus:
     name: str  # bubblewrap, landlock, seatbelt, docker, off, or none when `auto` found nothing

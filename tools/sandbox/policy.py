@@ -119,7 +119,7 @@ class Policy(OpenPolicy):
     def _prepare(self, access: Access, plan: Plan, notes: list[str]) -> _Prepared:
         with self._lock:
             reach = reach_of(access, self._workspace, self._repositories.outside)
-            report = Report(plan.root, reach.writable, notes, plan.recorder)
+            report = Report(plan.root, reach.writable, notes, plan.recorder, self._repositories.outside)
             walks = reach.walk(self._workspace)
             secrets = self._hidden.find(reach, walks)
             git = GitProtection(self._guard, reach, walks, report, is_job=plan.is_job)

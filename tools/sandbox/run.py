@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools.base.recording import CallKind, PathCall, Recorder
-from tools.sandbox.base import Plan
+from tools.sandbox.base import Cause, Plan
 
 _KEPT_OUTPUT = 1 << 16
 _MOST_REFUSALS = 5
@@ -58,12 +58,22 @@ class Oversight:
 class Report:
     """What the model and the checkpoint learn of the policy's own doings."""
 
-    def __init__(self, root: Path, writable: list[Path], notes: list[str], recorder: Recorder | None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        writable: list[Path],
+        notes: list[str],
+        recorder: Recorder | None,
+        repository: Path | None,
+    ) -> None:
+        """`repository` is the project's git folder, where that lies outside it."""
         self.is_overruled = False
         self._root = root
         self._inside = os.path.join(root, "")
         self._writable = tuple(os.path.join(path, "") for path in writable)
         self._notes = notes
+        # Undo knows git's own files by that name, which a bare repository lacks.
+        self._repository = f"{repository}/" if repository and ".git" in repository.parts else None
         self._recorder = recorder
 
     def name(self, path: Path | str) -> str:
@@ -80,21 +90,34 @@ class Report:
         """Something that the command asked for has not happened, whatever its exit status says."""
         self.is_overruled = True
         if len(self._notes) < _MOST_REFUSALS:
-            self.note(text)
+            self.note(Cause(text))
         else:
             self.note("More changes were refused in the same way.")
 
     def record_outside(self, change: Change) -> None:
-        """Undo covers only the project, and must say so of a granted folder or a repository around it."""
+        """Beyond the project, undo covers only its git folder, and must say so of a granted folder."""
+        if self._recorder is None:
+            return
+        path, target = self._in_repository(change.path), self._in_repository(change.target)
+        if (path or target) and not self._recorder.before(PathCall(change.kind, path, target)):
+            raise OSError(errno.EACCES, "it could not be kept for undo")
         for path in (change.path, change.target):
-            if self._recorder and not f"{path}/".startswith(self._inside) and not _INDEX_REFRESH.search(path):
+            if not (
+                f"{path}/".startswith(self._inside)
+                or self._in_repository(path)
+                or _INDEX_REFRESH.search(path)
+            ):
                 for folder in self._writable:
                     if f"{path}/".startswith(folder):
                         self._recorder.outside(folder.removesuffix("/"))
 
     def record(self, kind: CallKind, path: Path) -> None:
         """Before a change that is made for the command. Raises OSError if it may not be made."""
-        if not (self._recorder and path.is_relative_to(self._root)):
+        if not (self._recorder and (path.is_relative_to(self._root) or self._in_repository(str(path)))):
             return
         if not self._recorder.before(PathCall(kind, self.name(path))):
             raise OSError(errno.EACCES, "it could not be kept for undo")
+
+    def _in_repository(self, path: str) -> str | None:
+        """Its name from the project's root, which starts with "..", if it lies in the git folder outside."""
+        return self.name(path) if self._repository and f"{path}/".startswith(self._repository) else None

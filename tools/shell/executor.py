@@ -14,7 +14,7 @@ from tools.base.errors import ToolError
 from tools.base.grants import OUTSIDE
 from tools.base.recording import Recorder
 from tools.base.waiting import finish
-from tools.sandbox.base import Outcome, SandboxStatus, Sink
+from tools.sandbox.base import Cause, Outcome, SandboxStatus, Sink
 from tools.sandbox.choice import Choice, choose
 from tools.sandbox.hints import likely_causes
 from tools.sandbox.home import plain_environment
@@ -160,7 +160,7 @@ class TerminalExecutor:
         status = await self.status()
         if OUTSIDE in access.grants or not status.confined:
             return []
-        if any(map(_names_the_cause, notes)):
+        if any(isinstance(note, Cause) for note in notes):
             return []
         return likely_causes(output, self._workspace, access, status)
 
@@ -178,12 +178,6 @@ class TerminalExecutor:
             settings = replace(self._settings, sandbox=name)
             self._choosing[name] = asyncio.create_task(choose(settings, self._workspace))
         return await asyncio.shield(self._choosing[name])
-
-
-def _names_the_cause(note: str) -> bool:
-    """A refused host is a certain cause of a failure. A withheld secret is only a possible one."""
-    offers_a_grant = 'allow="' in note or "--allow" in note
-    return offers_a_grant and 'allow="secrets"' not in note
 
 
 def _only_looks(access: Access) -> bool:

@@ -2,12 +2,15 @@
 
 import shutil
 
+import pytest
+
 from tests.support.protocol import run
 from tests.support.trees import snapshot
 from tests.support.undo import cli_fixture
 from tests.tools.checkpoints.restoring.chat import chatting
 
 cli = cli_fixture()
+recorded = cli_fixture("recorded")
 
 
 def make_repository(cli):
@@ -136,3 +139,37 @@ def test_no_commit_is_lost_and_later_work_stays(cli):
         )
         assert "dir/.git stays" in chat.say("/undo") and "One" in cli.git("-C", "dir", "log")
     assert cli.git("fsck", "--no-dangling") == ""
+
+
+@pytest.mark.parametrize("place", ["package", "linked work tree"])
+def test_a_git_folder_outside_the_project_returns_too(recorded, place):
+    cli = recorded
+    cli.files({"app/a": "one\n", "app/b": "b\n"})
+    cli.commit()
+    for words in ("config user.name T", "config user.email t@example.com", "branch other"):
+        cli.git(*words.split())
+    if place == "package":
+        cli.root /= "app"
+    else:
+        cli.git("worktree", "add", "-q", "../linked")
+        cli.root = cli.root.with_name("linked")
+    a = "a" if place == "package" else "app/a"
+    before = state(cli)
+    with chatting(cli, status=1) as chat:
+        for line in (
+            f"git mv {a} moved",
+            f"echo two > {a}; git stash",
+            f"git checkout -b feature; echo two > {a}; git commit -am Two",
+            f"git checkout --detach; echo three > {a}; git commit -am Three",
+        ):
+            chat.shell(line)
+            after = state(cli)
+            assert chat.say("/undo").startswith("Undid") and state(cli) == before != after, line
+            assert chat.say("/redo").startswith("Redid") and state(cli) == after, line
+            assert chat.say("/undo").startswith("Undid") and state(cli) == before, line
+        assert {"Two", "Three"} <= set(cli.git("log", "--format=%s", "--glob=refs/undone").split())
+
+        chat.shell(f"git checkout other; echo two > {a}")
+        cli.git("commit", "-qam", "Mine")
+        assert "later commits stay checked out" in chat.say("/undo")
+        assert cli.git("status", "-sb") == "## other" and cli.git("log", "-1", "--format=%s") == "Mine"

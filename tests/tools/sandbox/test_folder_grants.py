@@ -81,6 +81,6 @@ def test_undo_names_what_changed_outside_a_package(cli):
         options=("--yes", "--allow", "write:../../shared"),
     )
     undone = cli("--undo", "--yes", status=None).all
-    assert "hoisted" in looked and cli.git("log", "-1", "--format=%s") == "B"
-    assert f"{top}/.git" in undone and f"{top.parent}/shared" in undone
+    assert "hoisted" in looked and cli.git("log", "-1", "--format=%s") != "B"
+    assert f"so left: {top.parent}/shared." in undone
     assert cli.text("a.txt") + cli.text("../../shared/c.txt") == "one\ntwo\n"

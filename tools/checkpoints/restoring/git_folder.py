@@ -12,6 +12,8 @@ from tools.checkpoints.store import Store
 
 When = Literal["before", "after", "now"]
 _INNER_FOLDER = re.compile(r"modules/.+|worktrees/[^/]+")
+_LINKED = re.compile(r"(.*)/worktrees/[^/]+")  # a linked work tree's folder, after its repository's
+_SHARED = re.compile(r"refs(/(?!bisect|worktree|rewritten).*)?|logs/refs/.*|packed-refs|objects|shallow")
 
 
 class GitFolder:
@@ -20,9 +22,15 @@ class GitFolder:
         self.path = path
         self.changes = {change.path[len(path) + 1 :]: change for change in changes}  # by the name within it
 
+    def path_of(self, name: str) -> str:
+        """A linked work tree has its own HEAD and index, but shares branches and objects with its repository."""
+        linked = _LINKED.fullmatch(self.path)
+        is_shared = _SHARED.fullmatch(name) and name not in self.changes
+        return f"{linked[1] if linked and is_shared else self.path}/{name}"
+
     def read(self, name: str, when: When = "now") -> bytes | None:
         """None if there is no such file. Raises ToolError if its contents are not stored."""
-        path = f"{self.path}/{name}"
+        path = self.path_of(name)
         if when != "now" and name in self.changes:
             version: Version | None = getattr(self.changes[name], when)
             if version is None or version.is_folder:
@@ -39,13 +47,13 @@ class GitFolder:
 
     def files(self, top: str = "") -> list[str]:
         """The names of those that are there now."""
-        folder = self.store.root / self.path
-        found = (os.path.join(parent, name) for parent, _, names in os.walk(folder / top) for name in names)
-        return [path[len(str(folder)) + 1 :] for path in found]
+        folder = self.store.root / self.path_of(top)
+        found = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        return [os.path.join(top, path[len(str(folder)) + 1 :]) for path in found]
 
     def setting(self, name: str, data: bytes | str | None) -> Change:
         """A change that, when it is taken back, gives a file these contents or removes it."""
-        path = f"{self.path}/{name}"
+        path = self.path_of(name)
         present = self.store.look(path)
         if data is None:
             return Change(path, None, present)

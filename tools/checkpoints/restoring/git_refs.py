@@ -139,8 +139,10 @@ class Refs:
         return [folder.setting(log, text + line)]
 
     def _is_reachable(self, commit: str, tips: set[str]) -> bool:
-        place = self._folder.store.root / self._folder.path
-        env = {"GIT_OBJECT_DIRECTORY": str(place / "objects"), "GIT_SHALLOW_FILE": str(place / "shallow")}
+        objects, shallow = (
+            self._folder.store.root / self._folder.path_of(name) for name in ("objects", "shallow")
+        )
+        env = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_SHALLOW_FILE": str(shallow)}
         lines = [commit, *(f"^{tip}" for tip in tips if _ID.fullmatch(tip))]
         try:
             arguments = ("rev-list", "-n1", "--ignore-missing", "--stdin")

@@ -57,10 +57,12 @@ def work_trees_in_use(folders: Iterable[GitFolder]) -> tuple[str, ...]:
     found = []
     for folder in folders:
         with contextlib.suppress(ToolError, OSError):  # reported when it is taken back
-            if f"/{folder.path}".endswith("/.git") and not folder.is_new and not _was_deleted(folder):
+            is_outside = folder.path.startswith("../")  # and so the project's own
+            has_tree = is_outside or f"/{folder.path}".endswith("/.git")
+            if has_tree and not folder.is_new and not _was_deleted(folder):
                 refs = Refs(folder)
                 if refs.has_switched() and refs.has_moved_on():
-                    found.append(folder.path.removesuffix(".git"))
+                    found.append("" if is_outside else folder.path.removesuffix(".git"))
     return tuple(found)
 
 

@@ -47,6 +47,8 @@ class OtherWorkTrees:
     def before(self, change: Change) -> None:
         """Raises OSError to refuse the change."""
         pointer = self._pointer_of.get(change.path)
+        if pointer and change.kind == "remove" and os.path.isdir(change.path):
+            return  # only an empty folder can go, and git tries that whenever it deletes a ref
         if pointer and change.kind in ("remove", "move", "swap") and os.path.lexists(pointer):
             self._report.overrule(f"{pointer.parent} is a work tree of the user's, and was kept.")
             raise OSError(errno.EPERM, "it belongs to a work tree that is in use")

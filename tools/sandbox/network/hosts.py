@@ -6,6 +6,7 @@ from collections.abc import Collection
 from tools.base.access import Connector
 from tools.base.errors import ToolError
 from tools.base.grants import Grant
+from tools.sandbox.base import Cause
 from tools.sandbox.network.destinations import Destination, grant_for, is_covered
 
 _MOST_NOTES = 8
@@ -33,7 +34,7 @@ class Hosts:
     def note(self, destination: Destination, text: str) -> None:
         if destination.host not in self._noted and len(self._noted) < _MOST_NOTES:
             self._noted.add(destination.host)
-            self._notes.append(text)
+            self._notes.append(Cause(text))
 
     def close(self) -> None:
         for grant, (destination, question) in self._questions.items():

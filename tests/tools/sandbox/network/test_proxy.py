@@ -1,6 +1,7 @@
 """The proxy. Every connection that is let through ends at a listener of the test's own."""
 
 import asyncio
+import re
 import socket
 import threading
 
@@ -55,7 +56,7 @@ def test_a_refusal_is_asked_once_and_names_its_remedy(shell, web, names):
     result = shell.run(
         f"curl -sS {url}; git ls-remote {url}/a.git; curl -sS --proxytunnel {url}", connect=user
     )
-    assert result.exit_status and result.output.count("403") == 2
+    assert result.exit_status and len(re.findall(r"\b403\b", result.output)) == 2
     assert user.asked == ["host:app.test"] and not web.heard and not names
     (note,) = result.notes
     assert f"app.test:{web.port}" in note and "declined" in note and "--allow host:app.test" in note
