@@ -1,3 +1,3 @@
 """Settings, limits and the prompt."""
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
