@@ -117,7 +117,8 @@ def sandbox_containers():
 
 def test_the_image_holds_no_key_and_is_not_root(compose):
     script = f"id -u; grep -rl {KEY} /app; true"
-    assert compose("run", "--rm", "-T", "--entrypoint", "sh", "model", "-c", script).split()[-1] == "1000"
+    shown = from_env().containers.run(NAME, entrypoint=["sh", "-c", script], network_mode="none", remove=True)
+    assert shown.split() == [b"1000"]
 
 
 def test_up_runs_a_task_and_the_session_is_kept(compose):

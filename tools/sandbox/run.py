@@ -96,26 +96,23 @@ class Report:
 
     def record_outside(self, change: Change) -> None:
         """Beyond the project, undo covers only its git folder, and must say so of a granted folder."""
-        if self._recorder is None:
-            return
         path, target = self._in_repository(change.path), self._in_repository(change.target)
-        if (path or target) and not self._recorder.before(PathCall(change.kind, path, target)):
-            raise OSError(errno.EACCES, "it could not be kept for undo")
+        if path or target:
+            self._record(PathCall(change.kind, path, target))
         for path in (change.path, change.target):
-            if not (
-                f"{path}/".startswith(self._inside)
-                or self._in_repository(path)
-                or _INDEX_REFRESH.search(path)
-            ):
+            is_covered = f"{path}/".startswith(self._inside) or self._in_repository(path)
+            if self._recorder and not is_covered and not _INDEX_REFRESH.search(path):
                 for folder in self._writable:
                     if f"{path}/".startswith(folder):
                         self._recorder.outside(folder.removesuffix("/"))
 
     def record(self, kind: CallKind, path: Path) -> None:
         """Before a change that is made for the command. Raises OSError if it may not be made."""
-        if not (self._recorder and (path.is_relative_to(self._root) or self._in_repository(str(path)))):
-            return
-        if not self._recorder.before(PathCall(kind, self.name(path))):
+        if path.is_relative_to(self._root) or self._in_repository(str(path)):
+            self._record(PathCall(kind, self.name(path)))
+
+    def _record(self, call: PathCall) -> None:
+        if self._recorder and not self._recorder.before(call):
             raise OSError(errno.EACCES, "it could not be kept for undo")
 
     def _in_repository(self, path: str) -> str | None:

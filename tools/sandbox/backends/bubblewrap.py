@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Callable
 from dataclasses import replace
 
 from tools.base.waiting import finish, within
@@ -54,9 +53,7 @@ class _Box:
         for reader in self._readers:
             reader.listen()
 
-    async def run(
-        self, plan: Plan, script: bytes, sink: Sink, meanwhile: Callable[[Plan], None] | None = None
-    ) -> Outcome:
+    async def run(self, plan: Plan, script: bytes, sink: Sink) -> Outcome:
         assert self._process.stdin
         if self.output.data:
             sink(bytes(self.output.data))
@@ -65,8 +62,6 @@ class _Box:
         try:
             await self._start_recording(plan)
             await send_script(self._process.stdin.fileno(), script)
-            if meanwhile:
-                meanwhile(plan)
             await self.report.ended.wait()
         except BaseException:
             await finish(self.end())
@@ -135,8 +130,10 @@ class Bubblewrap:
         is_usual = not plan.is_job and (plan.recorder is None or plan.recorder.needs_mkdir)
         box = await self._take_spare(plan) if is_usual else None
         box = box or self._new_box(plan, is_shared=self._shared.is_proven)
-        wants_spare = is_usual and plan.linger and plan.terminal is None
-        return await box.run(plan, script, sink, meanwhile=self._make_spare if wants_spare else None)
+        outcome = await box.run(plan, script, sink)
+        if plan.linger and is_usual and plan.terminal is None and not self._spare:
+            self._make_spare(plan)
+        return outcome
 
     async def close(self) -> None:
         await self._take_spare(None)
@@ -163,9 +160,10 @@ class Bubblewrap:
         return [*words, "--chdir", str(plan.root), *init_command(plan, self._bash)]
 
     def _make_spare(self, plan: Plan) -> None:
-        """Setting up is most of a command's cost, so do it for the next one while this one runs."""
-        if self._spare:
-            return
+        """Setting up is most of a command's cost, so do it for the next one while the model answers.
+
+        No sooner: a command that still ran could put a link where a mount is about to go.
+        """
         with contextlib.suppress(OSError):
             stamps = _stamps(plan)
             box = self._new_box(plan, is_shared=self._shared.is_proven)
