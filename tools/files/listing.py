@@ -7,7 +7,7 @@ import stat
 from collections.abc import Sequence
 
 from tools.base.text import counted, describe_size
-from tools.workspace.project_files import ProjectFiles, span
+from tools.workspace.project_files import ProjectFiles, end_of, span
 
 _OPENED_LAST = re.compile(r"\.|(docs?|examples?|vendor|third_party)/")
 
@@ -78,7 +78,7 @@ def _entries(paths: Sequence[str], folder: str, most: int | None = None) -> list
     while index < end and len(entries) != most:
         name, slash, _ = paths[index][len(folder) :].partition("/")
         entries.append(folder + name + slash)
-        index = span(paths, entries[-1])[1] if slash else index + 1
+        index = end_of(paths, entries[-1], index, end) if slash else index + 1
     return entries
 
 

@@ -2,12 +2,12 @@
 
 import heapq
 import itertools
-import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 _BATCH = 1024
+_CODEC = "utf-8", "surrogatepass"  # which gives back any name as it came
 
 
 class Names(Sequence[str]):
@@ -16,7 +16,7 @@ class Names(Sequence[str]):
         self._starts = array("I", [0])
         remaining = iter(names)
         while batch := list(itertools.islice(remaining, _BATCH)):
-            data = os.fsencode("\0".join(batch))
+            data = "\0".join(batch).encode(*_CODEC)
             sizes = [len(name) + 1 for name in data.split(b"\0")]
             self._starts.extend(itertools.accumulate(sizes, initial=self._starts.pop()))
             self._data += data + b"\0"
@@ -32,7 +32,7 @@ class Names(Sequence[str]):
 
     def __getitem__(self, place: int | slice) -> str | list[str]:
         if isinstance(place, int):
-            index = range(len(self))[place]
+            index = place if place >= 0 else range(len(self))[place]
             return self._text(index, index + 1)
         start, end, step = place.indices(len(self))
         return self._text(start, end).split("\0")[::step] if start < end else []
@@ -44,7 +44,7 @@ class Names(Sequence[str]):
         return isinstance(other, Names) and self._data == other._data
 
     def _text(self, start: int, end: int) -> str:
-        return os.fsdecode(bytes(self._data[self._starts[start] : self._starts[end] - 1]))
+        return self._data[self._starts[start] : self._starts[end] - 1].decode(*_CODEC)
 
 
 def merged(parts: Iterable[list[str]]) -> Names:

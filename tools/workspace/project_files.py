@@ -170,4 +170,13 @@ def _work_trees(root: Path, walk: Walk) -> dict[Path, Path]:
 
 def span(paths: Sequence[str], prefix: str) -> tuple[int, int]:
     """Where the sorted paths start with the prefix."""
-    return bisect.bisect_left(paths, prefix), bisect.bisect_left(paths, prefix + "\U0010ffff")
+    start = bisect.bisect_left(paths, prefix)
+    return start, end_of(paths, prefix, start, len(paths))
+
+
+def end_of(paths: Sequence[str], prefix: str, start: int, limit: int) -> int:
+    """Where, from `start` up to `limit`, the sorted paths cease to start with the prefix. Mostly that is near."""
+    beyond, step = prefix + "\U0010ffff", 16
+    while start + step < limit and paths[start + step] < beyond:
+        step *= 8
+    return bisect.bisect_left(paths, beyond, start, min(start + step, limit))
