@@ -115,7 +115,7 @@ def spread(times: list[float]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sandbox", default="bubblewrap", choices=["bubblewrap", "landlock"])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", choices=WORK)
     options = parser.parse_args()
     for name, work in WORK.items():
