@@ -35,9 +35,8 @@ class PathCall:
     path: str | None
     target: str | None = None
     is_mkdir: bool = field(default=False, compare=False)
-    additions: Additions | None = field(
-        default=None, compare=False
-    )  # the recorder may enter new folders in it
+    # The recorder may enter new folders in it.
+    additions: Additions | None = field(default=None, compare=False)
 
 
 class Recorder(Protocol):

@@ -3,9 +3,12 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 _LARGEST_SETTINGS = 20_000_000
+_PIECE_BYTES, _OVERLAP_BYTES = 1 << 18, 256
 
 
 def read_plain(path: Path) -> bytes:
@@ -15,6 +18,14 @@ def read_plain(path: Path) -> bytes:
         if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_SETTINGS:
             return path.read_bytes()
     return b""
+
+
+def pieces_of(index: BinaryIO) -> Iterator[bytes]:
+    """For a search of an index, which can take tens of megabytes. They overlap, so that no file's name is cut."""
+    piece = b""
+    while more := index.read(_PIECE_BYTES):
+        piece = piece[-_OVERLAP_BYTES:] + more
+        yield piece
 
 
 def follow(file: Path, prefix: str = "") -> Path | None:

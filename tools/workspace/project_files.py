@@ -140,9 +140,9 @@ class ProjectFiles:
         """The project's list of secrets does not reach there, so the gate judges each file."""
         walk = list(Folders(folder).walk())
         with self._lock:
-            paths = merged(self._not_ignored(walk, _work_trees(folder, walk)))
+            paths: Sequence[str] = merged(self._not_ignored(walk, _work_trees(folder, walk)))
         if not paths:
-            paths = Names(self.prefix_of(Path(inner)) + name for inner, listing in walk for name in listing.files)
+            paths = [self.prefix_of(Path(inner)) + name for inner, listing in walk for name in listing.files]
         return sorted(filter(self.passes_gate, paths))
 
     def _all_but_secrets(self, path: Path) -> list[str]:

@@ -85,7 +85,7 @@ class Scanner:
             return []
         listing = self._folders.list(self._absolute(path))
         if path and not place.is_ignored and not place.in_git:
-            if ".git" in listing.folders or ".git" in listing.files:
+            if listing.has(".git"):
                 place = place._replace(repository=self._repository(path))
             elif self._is_ignored(place, listing, scan.old):
                 scan.ignored.append(place._replace(is_ignored=True))

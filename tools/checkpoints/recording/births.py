@@ -7,9 +7,8 @@ import time
 
 _CURRENT_FOLDER, _NO_FOLLOW = -100, 0x100
 _STATX_BTIME = 0x800
-_STATX = struct.Struct(
-    "I76xqI164x"
-)  # of its fields: which are filled in, and the birth's seconds and nanoseconds
+# Of its fields: which are filled in, and the birth's seconds and nanoseconds.
+_STATX = struct.Struct("I76xqI164x")
 _CLOCK_REALTIME_COARSE = 5
 _statx = getattr(ctypes.PyDLL(None), "statx", None)
 

@@ -14,7 +14,7 @@ from tools.base.recording import Additions
 from tools.sandbox.calls import filters, kernel
 from tools.sandbox.calls.paths import name_of_descriptor
 from tools.sandbox.calls.reading import as_int
-from tools.sandbox.calls.table import ADDING
+from tools.sandbox.calls.table import MKDIRS, OPENS, SIGNATURES, Signature
 
 # Parts of a notification. The instruction's address differs once a thread runs another program, with other memory.
 _CALL_SITE = slice(8, 32)
@@ -55,8 +55,8 @@ class Installs:
         thread, number, architecture = _THREAD_AND_CALL.unpack_from(notification)
         name = filters.name_of(architecture, number)
         check: Check = _never
-        if name in ADDING:
-            check = self._adding(self._reader(thread), *ADDING[name])
+        if name in OPENS or name in MKDIRS:
+            check = self._adding(self._reader(thread), SIGNATURES[name])
         elif name == "rename":
             check = _renaming_bytecode(self._reader(thread))
         self._checks[notification[_CALL_SITE]] = check
@@ -76,9 +76,9 @@ class Installs:
 
         return read
 
-    def _adding(
-        self, read: Callable[[int, int], bytes], folder_at: int | None, path_at: int, flags_at: int | None
-    ) -> Check:
+    def _adding(self, read: Callable[[int, int], bytes], signature: Signature) -> Check:
+        folder_at, path_at, flags_at = signature.first.folder, signature.first.path, signature.flags
+        assert path_at is not None
         note = self._additions.paths.append
 
         def check(notification: bytes) -> bool:

@@ -51,8 +51,7 @@ class Handler(Protocol):
         """A first look at the kernel's own record of the call, which never waits. True lets the call go on."""
 
     def answer(self, call: Call) -> Answer:
-        """The call's result, or None to let the kernel make the call. An OSError, or a negated error number,
-        becomes the call's error.
+        """The call's result, or None to let the kernel make the call. An OSError becomes the call's error.
 
         While one answer is slow, other threads ask for further ones.
         """

@@ -24,11 +24,6 @@ class FileTree:
         if self._fd >= 0:
             os.close(self._fd)
 
-    def root(self, thread: int) -> int:
-        if self._fd < 0:
-            self._fd = os.open(f"/proc/{thread}/root", os.O_PATH)
-        return self._fd
-
     def resolve(
         self, thread: int, folder: int, path: bytes, follow: bool, is_new: bool = False
     ) -> bytes | None:
@@ -36,6 +31,8 @@ class FileTree:
 
         With `is_new`, a path that exists may raise FileExistsError, as the call would.
         """
+        if self._fd < 0:
+            self._fd = os.open(f"/proc/{thread}/root", os.O_PATH)
         if not path.startswith(b"/"):
             start = name_of_descriptor(thread, folder)
             if not path:
@@ -44,7 +41,7 @@ class FileTree:
                 raise kernel.error(errno.ENOENT)
             path = start + b"/" + path
         path = b"/" + path.strip(b"/")
-        problem = kernel.try_without_links(self.root(thread), path, follow)
+        problem = kernel.try_without_links(self._fd, path, follow)
         if is_new and not problem:
             raise FileExistsError(errno.EEXIST, "")
         if problem in (0, errno.ENOENT):

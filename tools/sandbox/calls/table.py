@@ -65,13 +65,6 @@ CHANGES = {
 SIGNATURES = OPENS | CHANGES
 OPENING = frozenset([*OPENS, "openat2"])
 MKDIRS = ("mkdir", "mkdirat")
-# The calls by which programs mostly add a path, each with the positions of its folder, path and an open's flags.
-ADDING: dict[str, tuple[int | None, int, int | None]] = {
-    "open": (None, 0, 1),
-    "openat": (0, 1, 2),
-    "mkdir": (None, 0, None),
-    "mkdirat": (0, 1, None),
-}
 
 
 class Lookup(NamedTuple):

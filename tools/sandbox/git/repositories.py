@@ -11,10 +11,9 @@ from tools.sandbox.reach import Walks, is_within
 from tools.workspace.folders import stamp_at
 from tools.workspace.gate import Workspace
 from tools.workspace.git import Git
-from tools.workspace.git_folders import common_folder, follow, git_folder, read_plain
+from tools.workspace.git_folders import common_folder, follow, git_folder, pieces_of, read_plain
 
 _SUBMODULE_MODE = b"\0\0\xe0\0"  # as the index stores it
-_PIECE_BYTES = 1 << 18
 _LARGEST_INDEX_BYTES = 1 << 28
 
 
@@ -27,12 +26,7 @@ def inode_of(path: str | Path) -> int:
 
 
 def work_trees_in(walks: Walks) -> list[Path]:
-    return [
-        Path(place)
-        for walk in walks.values()
-        for place, names in walk
-        if ".git" in names.folders or ".git" in names.files
-    ]
+    return [Path(place) for walk in walks.values() for place, names in walk if names.has(".git")]
 
 
 def live_work_trees(folders: Iterable[Path]) -> dict[Path, Path]:
@@ -57,15 +51,12 @@ def _own_repository(top: Path) -> Path | None:
 
 
 def _may_have_submodules(index: Path) -> bool:
-    """Read in pieces, since the index of a large project takes tens of megabytes."""
     if not os.path.isfile(index):
         return False
     with contextlib.suppress(OSError), index.open("rb") as file:
-        last_bytes = b""
-        while piece := file.read(_PIECE_BYTES):
-            if _SUBMODULE_MODE in last_bytes + piece:
+        for piece in pieces_of(file):
+            if _SUBMODULE_MODE in piece:
                 return True
-            last_bytes = piece[-len(_SUBMODULE_MODE) :]
             if file.tell() > _LARGEST_INDEX_BYTES:  # git judges what is too long to read here
                 return True
     return False

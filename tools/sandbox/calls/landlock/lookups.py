@@ -17,7 +17,7 @@ from tools.sandbox.calls.landlock.places import Places
 from tools.sandbox.calls.listener import Call
 from tools.sandbox.calls.reading import CallReader
 from tools.sandbox.calls.table import AT_SYMLINK_NOFOLLOW, LOOKUPS
-from tools.workspace.git_folders import git_folder
+from tools.workspace.git_folders import git_folder, pieces_of
 
 # Tools look for these in each folder above their own, and fail on one that they can see but not open.
 _SETTINGS = (
@@ -67,12 +67,7 @@ def _mentions(index: Path, version: int, names: frozenset[bytes]) -> bool:
     with open(index, "rb") as file:
         if file.read(8) not in (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3"):
             return True
-        part = b""
-        while more := file.read(1 << 20):
-            part = part[-256:] + more
-            if any(name in part for name in wanted):
-                return True
-    return False
+        return any(name in piece for piece in pieces_of(file) for name in wanted)
 
 
 class Lookups:
